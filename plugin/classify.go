@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/kube"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/ready"
 )
 
@@ -164,9 +164,9 @@ func (c *classifier) obstacle(it *item) string {
 		return "its Namespace does not exist yet"
 	case it.crd != nil && it.crd.action != "" && it.entry.Hash != it.hash:
 		return "its CRD changes in this run"
-	case it.live == nil && !apply.Builtin(it.Group) && slices.ContainsFunc(it.task.After, func(e plan.Edge) bool {
+	case it.live == nil && !apply.Builtin(it.Group) && slices.ContainsFunc(it.task.After, func(e order.Edge) bool {
 		before := c.task(e.On.ID())
-		return e.Cause == plan.Needed && before != nil && before.changing()
+		return e.Cause == order.Needed && before != nil && before.changing()
 	}):
 		return "an addon that it needs changes in this run"
 	}

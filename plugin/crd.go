@@ -11,7 +11,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/ready"
 )
 
@@ -98,7 +98,7 @@ func (s *session) awaitEarlierCRDs(ctx context.Context, t *task) error {
 		return nil
 	}
 	for _, e := range t.After {
-		if before := s.task(e.On.ID()); before != nil && (e.Cause == plan.Needed || e.Cause == plan.Sequence) {
+		if before := s.task(e.On.ID()); before != nil && (e.Cause == order.Needed || e.Cause == order.Sequence) {
 			if err := s.awaitCRDs(ctx, before); err != nil {
 				return err
 			}

@@ -22,8 +22,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"example.com/kubectl-addons/hack/testenv"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"

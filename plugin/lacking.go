@@ -12,7 +12,7 @@ import (
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 )
 
 // Lacking returns those of the named addons that the cluster has in no form, and for each of the others what it has.
@@ -29,10 +29,10 @@ func Lacking(ctx context.Context, config *rest.Config, w *manifests.Workspace, n
 	for _, a := range s.addons {
 		if slices.ContainsFunc(named, func(n manifests.Addon) bool { return n.ID() == a.ID() }) {
 			s.active = append(s.active, a)
-			s.tasks = append(s.tasks, s.newTask(plan.Step{Addon: a}))
+			s.tasks = append(s.tasks, s.newTask(order.Step{Addon: a}))
 		}
 	}
-	s.apis = plan.IndexAPIs(s.active)
+	s.apis = order.IndexAPIs(s.active)
 	s.readLive(ctx)
 	for _, t := range s.tasks {
 		sign, err := s.signOf(ctx, t)

@@ -10,7 +10,7 @@ import (
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 )
 
 // Order returns the whole set in the order of installing, with only the chosen CNI. It needs no cluster.
@@ -34,7 +34,7 @@ func Order(w *manifests.Workspace, cniName string) ([]Step, error) {
 // order chooses the CNI and makes the tasks. An error means that there is no plan to check further.
 func (s *session) order() error {
 	var named []manifests.Addon
-	request := plan.Request{Listed: s.set().Order == manifests.OrderListed}
+	request := order.Request{Listed: s.set().Order == manifests.OrderListed}
 	if len(s.Names) > 0 {
 		named, _ = s.set().Select(s.Names) // see checkOptions
 		for _, a := range named {
@@ -55,7 +55,7 @@ func (s *session) order() error {
 		}
 		request.BringCNI = s.recordedCNI().Name == "" && !s.hasForeignCNI()
 	}
-	steps, err := plan.Make(request)
+	steps, err := order.Make(request)
 	if err != nil {
 		return errors.Join(append(s.fileErrors(), err)...)
 	}
@@ -79,7 +79,7 @@ func (s *session) activate() error {
 		}
 	}
 	err := s.chooseSources()
-	s.apis = plan.IndexAPIs(s.active)
+	s.apis = order.IndexAPIs(s.active)
 	return err
 }
 

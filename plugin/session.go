@@ -19,7 +19,7 @@ import (
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/managed"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 )
 
 // purpose is what a session reads the cluster for.
@@ -52,7 +52,7 @@ type session struct {
 
 	// addons is the whole set, and active is that without the CNIs that were not chosen.
 	addons, active []*addon.Addon
-	apis           plan.APIs
+	apis           order.APIs
 	cni            cni.Choice
 	detectCNI      func() ([]cni.Found, error)
 	provider       string

@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/ready"
 )
 
@@ -97,7 +97,7 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 	}
 	for _, a := range s.active {
 		if r := s.found.Addons[a.ID()]; slices.Contains(ids, a.ID()) && (r != nil && r.Set == s.set().Name || a.Managed) {
-			s.tasks = append(s.tasks, s.newTask(plan.Step{Addon: a}))
+			s.tasks = append(s.tasks, s.newTask(order.Step{Addon: a}))
 		}
 	}
 	s.survey(ctx)

@@ -15,13 +15,13 @@ import (
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/managed"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/ready"
 )
 
 // task is the work on one addon.
 type task struct {
-	plan.Step
+	order.Step
 	// old is the record that was found, or nil; next is the one that a good run leaves, before pruning.
 	old, next *inventory.Record
 	// items last, and hooks come and go.
@@ -78,7 +78,7 @@ type item struct {
 	establishErr error
 }
 
-func (s *session) newTask(step plan.Step) *task {
+func (s *session) newTask(step order.Step) *task {
 	t := &task{Step: step, old: s.found.Addons[step.ID()], passed: make(chan struct{})}
 	t.next = t.old.Clone()
 	t.next.Addon, t.next.Set, t.next.Version, t.next.State = t.ID(), s.set().Name, t.Locked.Version, inventory.Installed
@@ -106,7 +106,7 @@ func (t *task) recordEdges() {
 		after[id] = true
 	}
 	for _, e := range t.After {
-		if e.Cause == plan.Needed || e.Cause == plan.Network {
+		if e.Cause == order.Needed || e.Cause == order.Network {
 			needs[e.On.ID()] = true
 		} else {
 			after[e.On.ID()] = true

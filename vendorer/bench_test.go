@@ -3,8 +3,8 @@ package vendorer
 import (
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/manifests"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"example.com/kubectl-addons/lock"
-	"example.com/kubectl-addons/vendorer/internal/build"
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/image"
 	"example.com/kubectl-addons/vendorer/internal/output"
+	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 const licenseDir = "licenses"
@@ -20,11 +20,11 @@ func (j *job) build(ctx context.Context) (err error) {
 	j.building <- struct{}{}
 	defer func() { <-j.building }()
 	j.tell(j.addon.ID())
-	mode := build.Reuse
+	mode := sources.Reuse
 	if j.Update {
-		mode = build.Update
+		mode = sources.Update
 	} else if j.Locked {
-		mode = build.Locked
+		mode = sources.Locked
 	}
 	if j.rendered, err = j.builder.Build(ctx, j.addon, j.old, mode); err != nil {
 		return err
@@ -84,7 +84,7 @@ func hasLicenses(entry *lock.Addon) bool {
 	})
 }
 
-func licenseFiles(dir string, licenses []build.License) []output.File {
+func licenseFiles(dir string, licenses []sources.License) []output.File {
 	var files []output.File
 	seen := map[string]int{}
 	for _, l := range licenses {

@@ -10,9 +10,9 @@ import (
 
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/build"
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/output"
+	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 // job is one addon's way through a run: inspect offline, probe upstream, and build only if either asks for it.
@@ -29,7 +29,7 @@ type job struct {
 	// bumped says that --latest moved the addon's version, and newRecipe that its recipe is not the locked one.
 	bumped, newRecipe bool
 	// rendered is held only until the addon is finished; scopes come from its own CRDs.
-	rendered *build.Result
+	rendered *sources.Result
 	scopes   check.Scopes
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/lock"
-	"example.com/kubectl-addons/vendorer/internal/build"
 	"example.com/kubectl-addons/vendorer/internal/image"
+	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 // probe asks the sources and the registries, all at once, whether a build could give anything new.
@@ -55,11 +55,11 @@ var simpleRange = regexp.MustCompile(`^[~^]v?[\d.]+$`)
 
 func (j *job) probeSources(ctx context.Context) error {
 	if j.Latest && j.addon.Version != "" {
-		newest, err := j.builder.Probe(ctx, j.addon, nil, build.Latest)
+		newest, err := j.builder.Probe(ctx, j.addon, nil, sources.Latest)
 		if err != nil {
 			return err
 		}
-		if spec := j.addon.Version; !build.Satisfies(spec, newest.Version) {
+		if spec := j.addon.Version; !sources.Satisfies(spec, newest.Version) {
 			j.addon.Version, j.bumped, j.stale = newest.Version, true, true
 			if simpleRange.MatchString(spec) {
 				j.addon.Version = spec[:1] + strings.TrimPrefix(newest.Version, "v")
@@ -70,7 +70,7 @@ func (j *job) probeSources(ctx context.Context) error {
 	if j.stale {
 		locked = nil // the build will ask about the sources that it still has
 	}
-	up, err := j.builder.Probe(ctx, j.addon, locked, build.Update)
+	up, err := j.builder.Probe(ctx, j.addon, locked, sources.Update)
 	if err != nil {
 		return err
 	}

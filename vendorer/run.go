@@ -15,9 +15,9 @@ import (
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/build"
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/image"
+	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 const (
@@ -35,7 +35,7 @@ type run struct {
 	writes    bool
 	// setText is addons.yaml, kept for a run that may rewrite it.
 	setText  []byte
-	builder  *build.Builder
+	builder  *sources.Builder
 	registry *image.Resolver
 	// optionalRegistry gives up soon, for questions that a run can do without.
 	optionalRegistry *image.Resolver
@@ -69,7 +69,7 @@ func newRun(w *manifests.Workspace, opts Options, writes bool) (*run, error) {
 			return nil, err
 		}
 	}
-	r.builder = build.New(build.Options{
+	r.builder = sources.New(sources.Options{
 		Workspace: opts.Inputs, Mirrors: mirrors, CacheDir: opts.CacheDir, Timeout: opts.Timeout,
 		KubernetesVersion: w.Set.KubernetesVersion, RESTConfig: opts.RESTConfig,
 	})

@@ -8,7 +8,7 @@ import (
 	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/build"
+	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 // isStarter reports whether the addon is embedded and built from a base of its own. Its objects
@@ -25,8 +25,8 @@ func (j *job) compareStarter(ctx context.Context) error {
 	if err != nil || source.Vendored() == "" {
 		return errors.Join(err, imageErr)
 	}
-	up, err := j.builder.Probe(ctx, manifests.Addon{Version: j.old.Version, Source: source}, nil, build.Latest)
-	if err == nil && !build.Satisfies(j.old.Version, up.Version) {
+	up, err := j.builder.Probe(ctx, manifests.Addon{Version: j.old.Version, Source: source}, nil, sources.Latest)
+	if err == nil && !sources.Satisfies(j.old.Version, up.Version) {
 		j.report.Newer = up.Version
 	}
 	return errors.Join(err, imageErr)

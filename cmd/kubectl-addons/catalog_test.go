@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/manifests"
 )
 

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"example.com/kubectl-addons/hack/fakecloud"
-	"example.com/kubectl-addons/hack/testenv"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/fakecloud"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 // cloudRig is an API server that the fake clouds claim as theirs, one subtest at a time.

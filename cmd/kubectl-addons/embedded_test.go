@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 )
 
 func TestTheEmbeddedWorkspaceIsCurrent(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 func TestCompletion(t *testing.T) {

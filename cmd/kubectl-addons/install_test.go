@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/plugin"
 )
 

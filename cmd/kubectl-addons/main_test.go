@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 // The test binary stands in for the real one, which saves linking it a second time.

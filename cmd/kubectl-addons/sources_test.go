@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 )
 
 const sourcesSet = `apiVersion: kubectl-addons/v1

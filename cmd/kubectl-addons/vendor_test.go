@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 func TestTheExampleInstallsOnce(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )

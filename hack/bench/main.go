@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 )
 
 const slowRoundTrip = 30 * time.Millisecond

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"example.com/kubectl-addons/hack/upstream"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"

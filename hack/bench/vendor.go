@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/kubectl-addons/hack/upstream"
 	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/manifests"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 func main() {

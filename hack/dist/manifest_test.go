@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 func readYAML(t *testing.T, path string, into any) {

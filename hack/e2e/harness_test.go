@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
-	"example.com/kubectl-addons/hack/upstream"
+	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 )
 
 func TestABinaryBuiltAfterManifestsUpstreamInstallsOffline(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-addons/hack/testenv"
 	"example.com/kubectl-addons/internal/setfile"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 func TestTheSchemaIsCurrent(t *testing.T) {

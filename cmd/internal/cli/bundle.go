@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"example.com/kubectl-addons/internal/bundle"
+	"example.com/kubectl-addons/cmd/internal/bundle"
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/vendorer"
 )

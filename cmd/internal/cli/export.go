@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/kubectl-addons/internal/export"
+	"example.com/kubectl-addons/cmd/internal/export"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin"
 )

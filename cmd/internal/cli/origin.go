@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/kubectl-addons/internal/bundle"
-	"example.com/kubectl-addons/internal/revision"
+	"example.com/kubectl-addons/cmd/internal/bundle"
+	"example.com/kubectl-addons/cmd/internal/revision"
 	"example.com/kubectl-addons/manifests"
 )
 

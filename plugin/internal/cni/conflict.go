@@ -5,7 +5,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/addon"
-	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/order"
 )
 
 // Leftovers says what no API call can clean up when one CNI replaces another.
@@ -22,7 +22,7 @@ func Conflicts(primary *addon.Addon, all []*addon.Addon) []string {
 			continue
 		}
 		for _, a := range all {
-			if plan.Chained(a) {
+			if order.Chained(a) {
 				out = append(out, fmt.Sprintf(`%s has cni-exclusive: "true" in %s, and will move aside the configuration that %s writes on each node: set the chart value cni.exclusive to false`,
 					primary.ID(), o.ID, a.ID()))
 			}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-addons/hack/fakecloud"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/fakecloud"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/managed/aks"
 )

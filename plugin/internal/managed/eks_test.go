@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-addons/hack/fakecloud"
+	"example.com/kubectl-addons/internal/testkit/fakecloud"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/managed/eks"
 )

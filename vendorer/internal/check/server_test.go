@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"example.com/kubectl-addons/hack/testenv"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 )
 
 // judge holds one object up to both this package and a real API server.

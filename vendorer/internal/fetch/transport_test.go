@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/kubectl-addons/hack/upstream"
 	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 )
 
 func clientOf(t *testing.T, up *upstream.Fixture) *Client {

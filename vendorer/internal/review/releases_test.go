@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/vendorer/internal/check"
 )
 

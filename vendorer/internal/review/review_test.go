@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-addons/hack/testenv"
+	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/lock"
 )
 

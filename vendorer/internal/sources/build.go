@@ -1,0 +1,129 @@
+// Package sources turns an addon's source into its objects.
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+
+	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer/internal/fetch"
+	"example.com/kubectl-addons/vendorer/internal/helm"
+	"example.com/kubectl-addons/vendorer/internal/kustomize"
+)
+
+// Mode says how far the lock binds.
+type Mode int
+
+const (
+	// Reuse resolves only what the lock lacks.
+	Reuse Mode = iota
+	// Locked resolves nothing.
+	Locked
+	// Update resolves refs, tags and ranges again.
+	Update
+	// Latest is Update that takes the newest release, whatever the addon's version says.
+	Latest
+)
+
+// Options are the same for every addon of a run.
+type Options struct {
+	// Workspace holds local sources, patches and values files.
+	Workspace fs.FS
+	Mirrors   mirror.Rules
+	// CacheDir defaults to a folder under os.UserCacheDir.
+	CacheDir string
+	// Timeout bounds each fetch. With 0 it is the URL's own ?timeout=, or five minutes.
+	Timeout           time.Duration
+	KubernetesVersion string
+	// RESTConfig is called only for a configMap source.
+	RESTConfig func() (*rest.Config, error)
+}
+
+// Builder asks each upstream each question once, however many addons share it. It is safe for concurrent use.
+type Builder struct {
+	options    Options
+	client     *fetch.Client
+	indexes    fetch.Memo[*helm.Index]
+	configMaps fetch.Memo[map[string]corev1.ConfigMap]
+}
+
+// New returns a Builder for one run.
+func New(o Options) *Builder {
+	return &Builder{options: o, client: fetch.New(fetch.Options{Mirrors: o.Mirrors, CacheDir: o.CacheDir, Timeout: o.Timeout})}
+}
+
+// Client returns the run's network client, for looking up images.
+func (b *Builder) Client() *fetch.Client { return b.client }
+
+// Result is a built addon.
+type Result struct {
+	// Objects have the addon's patches and images applied, and hold no hook that install would not run.
+	Objects []*unstructured.Unstructured
+	// Version is exact, or empty for a source that has none.
+	Version string
+	Sources []lock.Source
+	// UnusedImages are the names, of the addon's images, that no container has.
+	UnusedImages []string
+	// Notes are for the user.
+	Notes    []string
+	Licenses []License
+}
+
+// Build fetches and renders an addon. locked may be nil.
+func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode) (*Result, error) {
+	s := b.newSession(ctx, addon, locked, mode)
+	var err error
+	if s.version, err = s.resolveVersion(s.releases()); err != nil {
+		return nil, err
+	}
+	objects, err := s.render()
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("its source holds no objects")
+	}
+	if objects, err = s.customize(objects); err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("no object is left of it, without those that `patches` delete and the hooks that install never runs")
+	}
+	unused, licenses := s.setImages(objects), s.licenses()
+	sources := slices.SortedFunc(maps.Keys(s.sources), func(a, b lock.Source) int {
+		return cmp.Or(cmp.Compare(a.URL, b.URL), cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Kind, b.Kind))
+	})
+	return &Result{Objects: objects, Version: s.version, Sources: sources, UnusedImages: unused, Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses}, nil
+}
+
+func (s *session) render() ([]*unstructured.Unstructured, error) {
+	switch source := s.addon.Source; {
+	case source.Kustomize != "":
+		folder, err := s.open(s.fill(source.Kustomize), preferRepository)
+		if err != nil {
+			return nil, err
+		}
+		return kustomize.Build(kustomizeSources{s}, folder)
+	case len(source.Manifests) > 0:
+		return s.manifests(source.Manifests)
+	case source.Helm != nil:
+		return s.helm(*source.Helm)
+	case source.OCI != "":
+		return s.artifact(source.OCI)
+	case source.ConfigMap != nil:
+		return s.components()
+	}
+	return nil, fmt.Errorf("%s has no source to vendor", s.addon.ID())
+}
