@@ -8,7 +8,6 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/plugin/internal/inventory"
 )
 
 // prepare does everything that comes before the first write of an install. Refusals collect in the reporter.
@@ -34,8 +33,8 @@ func (s *session) prepare(ctx context.Context) error {
 		s.checkOwnership(t)
 		s.checkVariables(t, s.refuse)
 		s.checkDowngrade(t)
-		if n := len(t.Objects); n > inventory.MaxObjects {
-			s.refuse("%s has %d objects, and an addon may have %d: split it", t.ID(), n, inventory.MaxObjects)
+		if n := len(t.Objects); n > object.MaxPerAddon {
+			s.refuse("%s has %d objects, and an addon may have %d: split it", t.ID(), n, object.MaxPerAddon)
 		}
 	}
 	s.checkReplacedCRDs()

@@ -164,7 +164,7 @@ func (c *classifier) obstacle(it *item) string {
 		return "its Namespace does not exist yet"
 	case it.crd != nil && it.crd.action != "" && it.entry.Hash != it.hash:
 		return "its CRD changes in this run"
-	case it.live == nil && !apply.Builtin(it.Group) && slices.ContainsFunc(it.task.After, func(e order.Edge) bool {
+	case it.live == nil && !object.Builtin(it.Group) && slices.ContainsFunc(it.task.After, func(e order.Edge) bool {
 		before := c.task(e.On.ID())
 		return e.Cause == order.Needed && before != nil && before.changing()
 	}):
@@ -219,7 +219,7 @@ func (c *classifier) classifyImmutable(ctx context.Context, it *item, err *apply
 	switch {
 	case it.GroupKind() == object.CRD:
 		c.replaceCRD(ctx, it, err.Error(), "Back up and delete them")
-	case apply.HoldsData(it.GroupKind()):
+	case object.HoldsData(it.GroupKind()):
 		c.refuse("%s: %s: %v, and it holds data, so it is never recreated: keep the old value with a patch, or move the data and delete it yourself", it.task.ID(), it.ID, err)
 	case it.GroupKind() == object.Job || c.Recreate:
 		it.action, it.reason = Recreate, err.Error()

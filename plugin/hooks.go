@@ -36,7 +36,7 @@ func (s *session) chooseHooks(t *task) {
 }
 
 func (t *task) adopts() bool {
-	return slices.ContainsFunc(t.items, func(it *item) bool { return it.foreign != "" && !apply.HoldsData(it.GroupKind()) })
+	return slices.ContainsFunc(t.items, func(it *item) bool { return it.foreign != "" && !object.HoldsData(it.GroupKind()) })
 }
 
 func (it *item) runsAt(phase string) bool { return slices.Contains(it.Hooks, phase+"-"+it.task.event) }
@@ -47,7 +47,7 @@ func (it *item) annotation(name string) string {
 
 // deletedWhen reads helm.sh/hook-delete-policy. What holds data is never deleted as a hook.
 func (it *item) deletedWhen(policy string) bool {
-	return strings.Contains(it.annotation("helm.sh/hook-delete-policy"), policy) && !apply.HoldsData(it.GroupKind())
+	return strings.Contains(it.annotation("helm.sh/hook-delete-policy"), policy) && !object.HoldsData(it.GroupKind())
 }
 
 // runHooks applies one phase's hooks, one at a time and by weight, as Helm does.
@@ -83,7 +83,7 @@ func (s *session) runHook(ctx context.Context, it *item) error {
 	if it.applied != nil {
 		it.live = it.applied
 	}
-	fresh := runs || !apply.HoldsData(it.GroupKind()) && (it.deletedWhen("before-hook-creation") || it.annotation("helm.sh/hook-delete-policy") == "")
+	fresh := runs || !object.HoldsData(it.GroupKind()) && (it.deletedWhen("before-hook-creation") || it.annotation("helm.sh/hook-delete-policy") == "")
 	if err := s.write(ctx, it, fresh); err != nil || s.NoWait || !runs {
 		return err
 	}

@@ -124,7 +124,7 @@ func (j *judge) reasonToKeep(r *removal, v *victim) string {
 		return "it is part of Kubernetes"
 	case !j.Purge && v.live.GetAnnotations()["helm.sh/resource-policy"] == "keep":
 		return "it is marked keep; --purge deletes it"
-	case !j.Purge && apply.HoldsData(gk):
+	case !j.Purge && object.HoldsData(gk):
 		return "it may hold data; --purge deletes it"
 	case gk == object.Namespace:
 		return j.userOf(r, func(id object.ID) bool { return id.Namespace == v.Name })
@@ -164,7 +164,7 @@ func (j *judge) announce(r *removal) {
 			losses = append(losses, fmt.Sprintf("the CRD %s, with its %s", v.Name, count(len(v.instances), "object")))
 		case v.GroupKind() == object.Namespace:
 			losses = append(losses, v.String()+", with everything in it")
-		case apply.HoldsData(v.GroupKind()):
+		case object.HoldsData(v.GroupKind()):
 			losses = append(losses, v.String())
 		}
 	}

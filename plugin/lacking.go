@@ -9,7 +9,6 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/order"
@@ -55,7 +54,7 @@ func (s *session) signOf(ctx context.Context, t *task) (string, error) {
 		return "it is installed", nil
 	}
 	for _, it := range t.items {
-		if owner := s.ownerOf(it); owner != "" && !apply.HoldsData(it.GroupKind()) {
+		if owner := s.ownerOf(it); owner != "" && !object.HoldsData(it.GroupKind()) {
 			return fmt.Sprintf("the cluster has %s, from %s", it.ID, owner), nil
 		}
 	}

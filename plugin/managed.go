@@ -58,11 +58,10 @@ func (s *session) cloudAddon(t *task) (a cloudAddon, ok bool) {
 	settings, declared := source[s.provider], t.Addon.Addon.Variables
 	parts, unset := []string{a.Version, encode(settings)}, map[string]error{}
 	for _, use := range variables.Uses(settings) {
-		switch value, given := s.settings.Variables[use.Name]; {
-		case !declared[use.Name].Secret && given:
+		_, given := s.settings.Variables[use.Name]
+		switch value, ok := variables.Value(declared, s.settings.Variables, use.Name); {
+		case !declared[use.Name].Secret && ok:
 			parts = append(parts, use.Name+"="+value)
-		case !declared[use.Name].Secret && declared[use.Name].Default != nil:
-			parts = append(parts, use.Name+"="+*declared[use.Name].Default)
 		case declared[use.Name].Secret && !given && slices.Contains(s.cluster.Sets[s.set().Name].Secrets, use.Name):
 			unset[use.Name] = fmt.Errorf("%s: the secret variable %s was given last time and is not stored: give it again, or pass --reset-settings", t.ID(), use.Name)
 		}

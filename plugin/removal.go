@@ -9,7 +9,6 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
@@ -116,7 +115,7 @@ func (s *session) wanted() map[object.ID][]string {
 		wanted[id] = append(wanted[id], a.ID())
 		if locked := s.workspace.Lock.Find(a.ID()); locked != nil {
 			for _, f := range locked.Files {
-				wanted[addon.IDOf(f)] = append(wanted[addon.IDOf(f)], a.ID())
+				wanted[object.IDOfFile(f)] = append(wanted[object.IDOfFile(f)], a.ID())
 			}
 		}
 	}

@@ -88,7 +88,7 @@ func (s *session) deleteAll(ctx context.Context, r *removal, victims []*victim) 
 
 func (s *session) delete(ctx context.Context, addon string, v *victim) (err error) {
 	// A custom resource is waited for in any case, since its finalizers need the controller that goes next.
-	if s.NoWait && apply.Builtin(v.Group) {
+	if s.NoWait && object.Builtin(v.Group) {
 		err = s.client.Delete(ctx, v.ref, v.live.GetUID())
 	} else {
 		err = apply.Delete(ctx, s.client, v.ref, v.live, s.teller(addon))

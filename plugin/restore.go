@@ -99,7 +99,7 @@ func (s *session) restoreItem(ctx context.Context, it *item) error {
 	hook := len(it.Hooks) > 0
 	// Only what this run created may be deleted: a new object, or the stand-in for one that it deleted.
 	created := current != nil && apply.Touched(current) && (it.live == nil || it.live.GetUID() != current.GetUID())
-	if created && apply.HoldsData(it.GroupKind()) {
+	if created && object.HoldsData(it.GroupKind()) {
 		return errHoldsData
 	}
 	if created {

@@ -11,7 +11,6 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/addon"
-	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/ready"
 )
@@ -26,8 +25,8 @@ func (s *session) survey(ctx context.Context) {
 	defer func() { _ = g.Wait() }()
 
 	items, namespaces := s.readLive(ctx)
-	builtin := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return len(it.Hooks) > 0 || !apply.Builtin(it.Group) })
-	custom := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return len(it.Hooks) > 0 || apply.Builtin(it.Group) })
+	builtin := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return len(it.Hooks) > 0 || !object.Builtin(it.Group) })
+	custom := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return len(it.Hooks) > 0 || object.Builtin(it.Group) })
 	c := classifier{session: s, namespaces: namespaces}
 	// What the server can say of a custom resource depends on what happens to its CRD.
 	kube.Each(builtin, func(it *item) { c.classify(ctx, it) })
@@ -121,7 +120,7 @@ func (s *session) apiAdvice(it *item) string {
 	if served := s.client.Versions(it.GroupKind()); len(served) > 0 {
 		return fmt.Sprintf("it serves %s; vendor a release that uses it", served[0].GroupVersion())
 	}
-	if apply.Builtin(it.Group) {
+	if object.Builtin(it.Group) {
 		return "vendor a release that fits the cluster"
 	}
 	return fmt.Sprintf("add the addon that has its CRD, or give the one that registers it `provides: [%s]`", it.Group)

@@ -9,7 +9,6 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 )
@@ -106,7 +105,7 @@ func (s *session) leftovers(id string) *inventory.Record {
 	}
 	for _, f := range locked.Files {
 		if f.Kind != "" {
-			r.Objects[addon.IDOf(f)] = inventory.Entry{}
+			r.Objects[object.IDOfFile(f)] = inventory.Entry{}
 		}
 	}
 	return r

@@ -27,20 +27,27 @@ func CheckNames(addons []manifests.Addon, given map[string]string) error {
 	return errors.Join(errs...)
 }
 
-// Resolve returns the function that Fill needs for one addon. A given value comes first, then the
-// declared default, then the default at the place of use. missing is called for a mention with none.
+// Value returns a variable's value: the given one, or else its declared default.
+func Value(declared map[string]manifests.Variable, given map[string]string, name string) (string, bool) {
+	if value, ok := given[name]; ok {
+		return value, true
+	}
+	if fallback := declared[name].Default; fallback != nil {
+		return *fallback, true
+	}
+	return "", false
+}
+
+// Resolve returns the function that Fill needs for one addon. A declared variable gets its Value, or
+// else the default at the place of use. missing is called for a mention with neither.
 func Resolve(declared map[string]manifests.Variable, given map[string]string, missing func(name string)) func(Use) (string, bool) {
 	var value func(Use) (string, bool)
 	value = func(u Use) (string, bool) {
-		v, ok := declared[u.Name]
-		if !ok {
+		if _, ok := declared[u.Name]; !ok {
 			return "", false
 		}
-		if s, ok := given[u.Name]; ok {
+		if s, ok := Value(declared, given, u.Name); ok {
 			return s, true
-		}
-		if v.Default != nil {
-			return *v.Default, true
 		}
 		if u.HasDefault {
 			return FillString(u.Default, value), true

@@ -153,7 +153,7 @@ func (u *unit) add(o *unstructured.Unstructured, fill *filler) {
 		u.ships[id.Name] = true
 	}
 	annotations := o.GetAnnotations()
-	if annotations["helm.sh/resource-policy"] == "keep" && !slices.Contains(keptKinds, id.Kind) {
+	if annotations["helm.sh/resource-policy"] == "keep" && !object.HoldsData(id.GroupKind()) {
 		u.kept = append(u.kept, id)
 	}
 	u.hooks = u.hooks || annotations["helm.sh/hook"] != ""

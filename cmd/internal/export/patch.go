@@ -17,9 +17,6 @@ import (
 	"example.com/kubectl-addons/manifests"
 )
 
-// keptKinds are those that install never prunes unasked.
-var keptKinds = []string{"CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"}
-
 // operation is one step of a JSON patch.
 type operation struct {
 	Op    string  `json:"op"`
@@ -128,7 +125,11 @@ func annotate(target fields, key, value string) fields {
 // patchesKeeping returns the unit's patches, and those that give an annotation to all that must outlast pruning.
 // They go by kind, so that they also cover what a later release adds.
 func (u *unit) patchesKeeping(key, value string) []any {
-	patches := append(slices.Clone(u.patches), annotate(fields{"kind": strings.Join(keptKinds, "|")}, key, value))
+	var kinds []string
+	for _, gk := range object.DataKinds {
+		kinds = append(kinds, gk.Kind)
+	}
+	patches := append(slices.Clone(u.patches), annotate(fields{"kind": strings.Join(kinds, "|")}, key, value))
 	for _, id := range u.kept {
 		patches = append(patches, annotate(target(id), key, value))
 	}

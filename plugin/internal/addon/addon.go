@@ -65,13 +65,8 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 	return out
 }
 
-// IDOf returns the identity that the lock gives a file's object.
-func IDOf(f lock.File) object.ID {
-	return object.ID{Group: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Group, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
-}
-
 func newObject(f lock.File, data []byte) *Object {
-	o := &Object{ID: IDOf(f), Version: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Version, file: f, data: data}
+	o := &Object{ID: object.IDOfFile(f), Version: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Version, file: f, data: data}
 	o.Hooks = strings.FieldsFunc(strings.ToLower(f.Hook), func(r rune) bool { return r == ',' || r == ' ' })
 	o.parse = sync.OnceValues(func() (*unstructured.Unstructured, error) {
 		objects, err := object.Parse(f.Path, data, yamlfile.RefuseDuplicates)

@@ -57,13 +57,10 @@ func (a *Addon) Variables(o *Object) []string {
 func (a *Addon) Hash(o *Object, s Settings) (hash string, secret bool) {
 	parts := []string{o.file.Hash, s.Set}
 	for _, name := range a.Variables(o) {
-		declared := a.Addon.Variables[name]
-		if value, given := s.Variables[name]; declared.Secret {
+		if a.Addon.Variables[name].Secret {
 			secret = true
-		} else if given {
+		} else if value, ok := variables.Value(a.Addon.Variables, s.Variables, name); ok {
 			parts = append(parts, name+"="+value)
-		} else if declared.Default != nil {
-			parts = append(parts, name+"="+*declared.Default)
 		}
 	}
 	if a.relocates(o, s) {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
@@ -26,7 +27,7 @@ func Delete(ctx context.Context, c *kube.Client, ref kube.Ref, live *unstructure
 		if len(blockers) > 0 {
 			waiting(fmt.Sprintf("%s %s: waiting for finalizer %s", u.GetKind(), u.GetName(), blockers[0]))
 		}
-		return len(blockers) == 0 && HoldsData(u.GroupVersionKind().GroupKind()) && ref.Resource != kube.CRDs, nil
+		return len(blockers) == 0 && object.HoldsData(u.GroupVersionKind().GroupKind()) && ref.Resource != kube.CRDs, nil
 	})
 	if err != nil && len(blockers) > 0 {
 		return fmt.Errorf("it is held by the finalizer %s: see that its controller runs, or remove the finalizer (%w)", strings.Join(blockers, ", "), err)

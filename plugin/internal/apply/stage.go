@@ -2,9 +2,6 @@
 package apply
 
 import (
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
@@ -29,20 +26,9 @@ var stageByKind = map[string]int{
 	"StatefulSet": workloads, "Job": workloads, "CronJob": workloads, "HorizontalPodAutoscaler": workloads, "Ingress": customResources,
 }
 
-var builtinGroups = []string{
-	"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events",
-	"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
-}
-
-// Builtin reports whether Kubernetes itself defines a group.
-func Builtin(group string) bool {
-	name, official := strings.CutSuffix(group, ".k8s.io")
-	return !strings.Contains(group, ".") || official && slices.Contains(builtinGroups, name)
-}
-
 // Stage returns a kind's place in the order of applying.
 func Stage(gk schema.GroupKind) int {
-	if !Builtin(gk.Group) {
+	if !object.Builtin(gk.Group) {
 		return customResources
 	}
 	if gk.Group == object.ValidatingWebhook.Group || gk == object.APIService {
@@ -62,9 +48,4 @@ func Staged[T interface{ GroupKind() schema.GroupKind }](items []T) [][]T {
 		out[stage] = append(out[stage], item)
 	}
 	return out
-}
-
-// HoldsData reports the kinds whose deletion destroys more than the object: CRDs, Namespaces and volumes.
-func HoldsData(gk schema.GroupKind) bool {
-	return gk == object.CRD || gk == object.Namespace || gk.Group == "" && strings.HasPrefix(gk.Kind, "PersistentVolume")
 }

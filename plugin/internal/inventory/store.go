@@ -23,9 +23,7 @@ const (
 	label  = "kubectl-addons/inventory"
 	format = "1"
 
-	// MaxObjects keeps an addon's compressed list within a ConfigMap's 1 MiB, at about 60 bytes an entry.
-	MaxObjects = 10_000
-	maxList    = 64 << 20
+	maxList = 64 << 20
 )
 
 type stored struct {

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
@@ -29,7 +28,7 @@ type Verdict struct {
 // Matters reports whether objects of a kind can be unready. Claims are left out: one that
 // waits for its first consumer is fine, and the consumer's readiness covers the rest.
 func Matters(gk schema.GroupKind) bool {
-	return gk.Group == "apps" || gk == object.Job || gk == object.Pod || gk == object.APIService || !apply.Builtin(gk.Group)
+	return gk.Group == "apps" || gk == object.Job || gk == object.Pod || gk == object.APIService || !object.Builtin(gk.Group)
 }
 
 // Judge looks at a whole object. It asks the server only about a DaemonSet that is not ready.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,10 +47,6 @@ func goType(gvk schema.GroupVersionKind) reflect.Type {
 		return reflect.TypeFor[apiService]()
 	}
 	return scheme.Scheme.AllKnownTypes()[gvk]
-}
-
-func builtinGroup(group string) bool {
-	return group == object.CRD.Group || group == object.APIService.Group || scheme.Scheme.IsGroupRegistered(group)
 }
 
 // forgotten holds the minor version that removed each API whose Go type is gone too.
@@ -113,9 +108,7 @@ func stableVersion(kind string) string { return stableKinds()[kind] }
 
 // unknownAPI describes a kind that no server can serve, or returns "".
 func unknownAPI(gvk schema.GroupVersionKind) string {
-	// A CRD's group needs a dot.
-	custom := strings.Contains(gvk.Group, ".") && !builtinGroup(gvk.Group)
-	if custom || goType(gvk) != nil || removedIn(gvk) != 0 {
+	if !object.Builtin(gvk.Group) || goType(gvk) != nil || removedIn(gvk) != 0 {
 		return ""
 	}
 	text := fmt.Sprintf("Kubernetes has no kind %s in %s", gvk.Kind, gvk.GroupVersion())

@@ -38,7 +38,7 @@ func Normalize(objects []*unstructured.Unstructured, namespace string, scopes Sc
 			delete(metadata, field)
 		}
 		namespaced, known := scopes[kind]
-		if !known && builtinGroup(kind.Group) {
+		if !known && object.Builtin(kind.Group) {
 			namespaced, known = !slices.Contains(clusterScoped[kind.Group], kind.Kind), true
 			// A custom resource keeps its status: without the subresource, that is ordinary data.
 			delete(u.Object, "status")

@@ -3,8 +3,6 @@ package check
 import (
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
@@ -25,7 +23,7 @@ func Overlap(addons []lock.Addon) error {
 			if f.Kind == "" {
 				continue
 			}
-			id := object.ID{Group: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Group, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
+			id := object.IDOfFile(f)
 			for _, other := range shipped[id] {
 				alternatives := addon.Type == manifests.TypeCNI && other.addon.Type == manifests.TypeCNI
 				if !alternatives && (id.GroupKind() != object.Namespace || other.hash != f.Hash) {
