@@ -58,7 +58,8 @@ func TestVerify(t *testing.T) {
 	var authorities [2][]byte
 	for i := range authorities {
 		var err error
-		if authorities[i], _, err = cert.GenerateSelfSignedCertKey("ca", nil, nil); err != nil {
+		authorities[i], _, err = cert.GenerateSelfSignedCertKey("ca", nil, nil)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

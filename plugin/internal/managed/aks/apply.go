@@ -15,17 +15,15 @@ import (
 	"example.com/kubectl-addons/plugin/internal/managed"
 )
 
-type operation = runtime.Poller[aks.ManagedClustersClientCreateOrUpdateResponse]
-
-// An edit changes a freshly read cluster, and reports whether there is anything to write.
-type edit func(*aks.ManagedCluster) (changed bool, err error)
-
 // Apply implements managed.Client.
 func (c *Client) Apply(ctx context.Context, want managed.Addon, o managed.Options) error {
 	var change managed.Change
-	err := c.update(ctx, o, func(cluster *aks.ManagedCluster) (changed bool, err error) {
+	err := c.update(ctx, o, func(cluster *aks.ManagedCluster) (_ *aks.ManagedCluster, err error) {
 		change, err = enable(cluster, want)
-		return change.Action != managed.Unchanged, err
+		if err != nil || change.Action == managed.Unchanged {
+			return nil, err
+		}
+		return cluster, nil
 	})
 	if err == nil && o.Wait && !change.Live.Healthy {
 		// Repeating the PUT unasked could resume a failed upgrade.
@@ -36,88 +34,61 @@ func (c *Client) Apply(ctx context.Context, want managed.Addon, o managed.Option
 
 // Remove implements managed.Client.
 func (c *Client) Remove(ctx context.Context, name string, o managed.Options) error {
-	return c.update(ctx, o, func(cluster *aks.ManagedCluster) (bool, error) {
+	return c.update(ctx, o, func(cluster *aks.ManagedCluster) (*aks.ManagedCluster, error) {
 		a, err := lookup(cluster, name)
 		switch {
 		case err != nil || !a.read(cluster).Enabled:
-			return false, err
+			return nil, err
 		case a.createFlags != "":
-			return false, managed.FixedCNIError(a.name)
+			return nil, managed.FixedCNIError(a.name)
 		}
-		return true, a.write(cluster, settings{})
+		return cluster, a.write(cluster, settings{})
 	})
 }
 
-// update reads, edits and writes the cluster. When waiting, it then reads again to see that the edit held.
-func (c *Client) update(ctx context.Context, o managed.Options, e edit) error {
-	if err := c.writer.Acquire(ctx, 1); err != nil {
-		return fmt.Errorf("waiting for another addon's update of %s: %w", c, err)
-	}
-	defer c.writer.Release(1)
-	op, err := c.begin(ctx, o, e)
-	if err != nil || op == nil || !o.Wait {
-		return err
-	}
-	err = o.Poll(ctx, func() (string, error) {
-		if _, err := op.Poll(ctx); err != nil || op.Done() { //nolint:bodyclose // the pipeline has read and closed it
-			return "", explain(err)
-		}
-		return "AKS is updating the cluster", nil
-	})
+// update sends the whole cluster, which edit changes in place.
+func (c *Client) update(ctx context.Context, o managed.Options, edit managed.Edit[aks.ManagedCluster, aks.ManagedCluster]) error {
+	updater := managed.Updater[aks.ManagedCluster, aks.ManagedCluster]{Name: c.String(), Writer: c.writer, Read: c.get, Busy: busy, Write: c.write}
+	return updater.Update(ctx, o, edit)
+}
+
+func (c *Client) write(ctx context.Context, read, edited *aks.ManagedCluster) (*managed.Operation, managed.Conflict, error) {
+	// The cluster's ETag does not cover its node pools, so sending them could undo a scaling. Left out, they stay.
+	edited.Properties.AgentPoolProfiles = nil
+	// The service principal is read without its secret, which a write would be refused for.
+	edited.Properties.ServicePrincipalProfile = nil
+	poller, err := c.api.BeginCreateOrUpdate(ctx, c.group, c.name, *edited, &aks.ManagedClustersClientBeginCreateOrUpdateOptions{IfMatch: read.ETag})
 	if err != nil {
-		return err
+		return nil, conflictOf(err), explain(err)
 	}
-	if _, err := op.Result(ctx); err != nil {
-		return fmt.Errorf("AKS's update failed: %w", explain(err))
-	}
-	return o.Poll(ctx, func() (string, error) {
-		cluster, err := c.get(ctx)
-		if err != nil {
-			return "", err
-		}
-		if pending := busy(cluster); pending != "" {
-			return pending, nil
-		}
-		changed, err := e(cluster)
-		if err == nil && changed {
-			err = errors.New("AKS finished the update, but the addon is not as wanted")
-		}
-		return "", err
-	})
+	return &managed.Operation{
+		Progress: func(ctx context.Context) (string, error) { return progress(ctx, poller) },
+		Finished: "AKS finished the update",
+	}, managed.NoConflict, nil
 }
 
-// begin starts again from a fresh read whenever someone else wrote in between. It returns nil if there is nothing to write.
-func (c *Client) begin(ctx context.Context, o managed.Options, e edit) (op *operation, err error) {
-	races := 0
-	err = o.Poll(ctx, func() (string, error) {
-		cluster, err := c.get(ctx)
-		if err != nil {
-			return "", err
-		}
-		changed, err := e(cluster)
-		if err != nil || !changed && !o.Wait {
-			return "", err
-		}
-		if pending := busy(cluster); pending != "" || !changed {
-			return pending, nil
-		}
-		// The cluster's ETag does not cover its node pools, so sending them could undo a scaling. Left out, they stay.
-		// The service principal is read without its secret, which a write would be refused for.
-		cluster.Properties.AgentPoolProfiles, cluster.Properties.ServicePrincipalProfile = nil, nil
-		op, err = c.api.BeginCreateOrUpdate(ctx, c.group, c.name, *cluster, &aks.ManagedClustersClientBeginCreateOrUpdateOptions{IfMatch: cluster.ETag})
-		response, answered := errors.AsType[*azcore.ResponseError](err)
-		switch err = explain(err); {
-		case answered && response.StatusCode == http.StatusConflict && strings.Contains(err.Error(), "progress"):
-			return err.Error(), nil
-		case answered && (response.StatusCode == http.StatusPreconditionFailed || response.ErrorCode == "EtagMismatch"):
-			if races++; races < managed.Attempts {
-				return err.Error(), nil
-			}
-			return "", fmt.Errorf("%s keeps being changed by someone else; try again later: %w", c, err)
-		}
-		return "", err
-	})
-	return op, err
+func conflictOf(err error) managed.Conflict {
+	response, answered := errors.AsType[*azcore.ResponseError](err)
+	switch {
+	case answered && response.StatusCode == http.StatusConflict && strings.Contains(explain(err).Error(), "progress"):
+		return managed.OtherOperation
+	case answered && (response.StatusCode == http.StatusPreconditionFailed || response.ErrorCode == "EtagMismatch"):
+		return managed.StaleRead
+	}
+	return managed.NoConflict
+}
+
+func progress(ctx context.Context, poller *runtime.Poller[aks.ManagedClustersClientCreateOrUpdateResponse]) (string, error) {
+	if _, err := poller.Poll(ctx); err != nil { //nolint:bodyclose // the pipeline has read and closed it
+		return "", explain(err)
+	}
+	if !poller.Done() {
+		return "AKS is updating the cluster", nil
+	}
+	if _, err := poller.Result(ctx); err != nil {
+		return "", fmt.Errorf("AKS's update failed: %w", explain(err))
+	}
+	return "", nil
 }
 
 // busy describes the operation that is running on the cluster, if any.

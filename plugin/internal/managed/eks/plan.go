@@ -60,11 +60,13 @@ func (c *Client) Plan(ctx context.Context, a managed.Addon) (managed.Change, err
 
 func (c *Client) plan(ctx context.Context, a managed.Addon) (p plan, err error) {
 	source := a.Source.EKS
-	if p.live, err = c.describe(ctx, a.Name); err != nil {
+	p.live, err = c.describe(ctx, a.Name)
+	if err != nil {
 		return p, err
 	}
 	if p.live != nil {
-		if p.from, err = c.settingsOf(ctx, p.live, source.PodIdentityAssociations != nil); err != nil {
+		p.from, err = c.settingsOf(ctx, p.live, source.PodIdentityAssociations != nil)
+		if err != nil {
 			return p, err
 		}
 	}

@@ -46,7 +46,8 @@ func addOffer(list []managed.Offer, info types.AddonInfo, kubernetes string) []m
 	i := slices.IndexFunc(list, func(o managed.Offer) bool { return o.Name == name })
 	if i < 0 {
 		about := fmt.Sprintf("%s addon by %s", cmp.Or(aws.ToString(info.Type), "An"), cmp.Or(aws.ToString(info.Publisher), "eks"))
-		i, list = len(list), append(list, managed.Offer{Name: name, Description: about, CNI: name == vpcCNI})
+		i = len(list)
+		list = append(list, managed.Offer{Name: name, Description: about, CNI: name == vpcCNI})
 	}
 	for _, v := range info.AddonVersions {
 		// One version can be the default for one Kubernetes version and not for the next.

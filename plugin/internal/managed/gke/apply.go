@@ -17,9 +17,6 @@ import (
 // GKE answers 400 both to a bad request and while another operation runs.
 var otherOperation = regexp.MustCompile(`incompatible operation|Please wait and try again|currently being|CLUSTER_ALREADY_HAS_OPERATION`)
 
-// An edit returns what to send for a freshly read cluster, or nil.
-type edit func(*container.Cluster) (*container.AddonsConfig, error)
-
 // Apply implements managed.Client.
 func (c *Client) Apply(ctx context.Context, want managed.Addon, o managed.Options) error {
 	var change managed.Change
@@ -50,65 +47,32 @@ func (c *Client) Remove(ctx context.Context, name string, o managed.Options) err
 	})
 }
 
-// update reads the cluster and sends the edit. When waiting, it then reads again to see that the edit held.
-func (c *Client) update(ctx context.Context, o managed.Options, e edit) error {
-	if err := c.writer.Acquire(ctx, 1); err != nil {
-		return fmt.Errorf("waiting for another addon's update of %s: %w", c, err)
-	}
-	defer c.writer.Release(1)
-	op, err := c.begin(ctx, o, e)
-	if err != nil || op == nil || !o.Wait {
-		return err
-	}
-	if err := o.Poll(ctx, func() (string, error) { return c.progress(ctx, op.Name) }); err != nil {
-		return err
-	}
-	return o.Poll(ctx, func() (string, error) {
-		cluster, err := c.get(ctx)
-		if err != nil {
-			return "", err
-		}
-		if pending := busy(cluster); pending != "" {
-			return pending, nil
-		}
-		config, err := e(cluster)
-		if config != nil {
-			err = fmt.Errorf("GKE finished %s, but the addon is not as wanted", op.Name)
-		}
-		return "", err
-	})
+func (c *Client) update(ctx context.Context, o managed.Options, edit managed.Edit[container.Cluster, container.AddonsConfig]) error {
+	updater := managed.Updater[container.Cluster, container.AddonsConfig]{Name: c.String(), Writer: c.writer, Read: c.get, Busy: busy, Write: c.write}
+	return updater.Update(ctx, o, edit)
 }
 
-// begin starts again from a fresh read whenever someone else wrote in between. It returns nil if there is nothing to write.
-func (c *Client) begin(ctx context.Context, o managed.Options, e edit) (op *container.Operation, err error) {
-	races := 0
-	err = o.Poll(ctx, func() (string, error) {
-		cluster, err := c.get(ctx)
-		if err != nil {
-			return "", err
-		}
-		config, err := e(cluster)
-		if err != nil || config == nil && !o.Wait {
-			return "", err
-		}
-		if pending := busy(cluster); pending != "" || config == nil {
-			return pending, nil
-		}
-		update := &container.UpdateClusterRequest{Update: &container.ClusterUpdate{DesiredAddonsConfig: config, Etag: cluster.Etag}}
-		op, err = call(ctx, c.api.Clusters.Update(c.path("clusters", c.name), update).Context)
-		api, answered := errors.AsType[*googleapi.Error](err)
-		switch err = explain(err); {
-		case answered && otherOperation.MatchString(api.Body):
-			return err.Error(), nil
-		case answered && (api.Code == http.StatusConflict || api.Code == http.StatusPreconditionFailed):
-			if races++; races < managed.Attempts {
-				return err.Error(), nil
-			}
-			return "", fmt.Errorf("%s keeps being changed by someone else; try again later: %w", c, err)
-		}
-		return "", err
-	})
-	return op, err
+func (c *Client) write(ctx context.Context, cluster *container.Cluster, config *container.AddonsConfig) (*managed.Operation, managed.Conflict, error) {
+	update := &container.UpdateClusterRequest{Update: &container.ClusterUpdate{DesiredAddonsConfig: config, Etag: cluster.Etag}}
+	op, err := call(ctx, c.api.Clusters.Update(c.path("clusters", c.name), update).Context)
+	if err != nil {
+		return nil, conflictOf(err), explain(err)
+	}
+	return &managed.Operation{
+		Progress: func(ctx context.Context) (string, error) { return c.progress(ctx, op.Name) },
+		Finished: "GKE finished " + op.Name,
+	}, managed.NoConflict, nil
+}
+
+func conflictOf(err error) managed.Conflict {
+	api, answered := errors.AsType[*googleapi.Error](err)
+	switch {
+	case answered && otherOperation.MatchString(api.Body):
+		return managed.OtherOperation
+	case answered && (api.Code == http.StatusConflict || api.Code == http.StatusPreconditionFailed):
+		return managed.StaleRead
+	}
+	return managed.NoConflict
 }
 
 // progress looks beyond the status, because an operation that failed is DONE too.

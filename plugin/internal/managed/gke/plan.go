@@ -26,7 +26,8 @@ func (c *Client) Read(ctx context.Context, name string) (managed.State, error) {
 // state gives the cluster's health, since GKE reports none for an addon.
 func (a addon) state(cluster *container.Cluster) managed.State {
 	state := managed.State{Name: a.name, Fixed: a.createFlags != "", Installed: a.enabled(cluster)}
-	if state.Healthy = state.Installed && cluster.Status == "RUNNING"; state.Installed && !state.Healthy {
+	state.Healthy = state.Installed && cluster.Status == "RUNNING"
+	if state.Installed && !state.Healthy {
 		state.Detail = "the GKE cluster is " + cluster.Status
 		for _, condition := range cluster.Conditions {
 			state.Detail += "; " + condition.Message
