@@ -86,7 +86,8 @@ func Open(fsys fs.FS) (*Workspace, error) {
 		return nil, err
 	}
 	// A copy that only installs, such as a bundle, has the recipes in its lock and may lack the file.
-	if w.own, err = w.withOwnRecipes(nil); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	w.own, err = w.withOwnRecipes(nil)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	w.written = slices.Clone(w.Set.Addons)
@@ -98,7 +99,8 @@ func Open(fsys fs.FS) (*Workspace, error) {
 		}
 	}
 	if w.Set.CNI != "" {
-		if w.Set.CNI, err = w.Set.FindCNI(w.Set.CNI); err != nil {
+		w.Set.CNI, err = w.Set.FindCNI(w.Set.CNI)
+		if err != nil {
 			return nil, fmt.Errorf("%s: cni: %w", SetFile, err)
 		}
 	}

@@ -19,17 +19,19 @@ const licenseDir = "licenses"
 func (j *job) build(ctx context.Context) (err error) {
 	j.building <- struct{}{}
 	defer func() { <-j.building }()
-	j.tell(j.addon.ID())
+	j.announce(j.addon.ID())
 	mode := sources.Reuse
 	if j.Update {
 		mode = sources.Update
 	} else if j.Locked {
 		mode = sources.Locked
 	}
-	if j.rendered, err = j.builder.Build(ctx, j.addon, j.old, mode); err != nil {
+	j.rendered, err = j.builder.Build(ctx, j.addon, j.old, mode)
+	if err != nil {
 		return err
 	}
-	if j.scopes = check.ScopesOf(j.rendered.Objects...); len(foreignGroups(j.rendered.Objects, j.scopes)) > 0 {
+	j.scopes = check.ScopesOf(j.rendered.Objects...)
+	if len(foreignGroups(j.rendered.Objects, j.scopes)) > 0 {
 		return nil // see finishWithOthers
 	}
 	return j.finish(ctx, j.scopes)
@@ -55,13 +57,16 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 		return err
 	}
 	dir := path.Join(set.Output, j.addon.ID())
-	if j.files, err = output.Layout(dir, built.Objects); err != nil {
+	j.files, err = output.Layout(dir, built.Objects)
+	if err != nil {
 		return err
 	}
 	if j.Licenses || hasLicenses(j.old) {
 		j.files = append(j.files, licenseFiles(dir, built.Licenses)...)
 	}
-	j.entry.Version, j.entry.Sources, j.entry.Images = built.Version, built.Sources, pinned.Images
+	j.entry.Version = built.Version
+	j.entry.Sources = built.Sources
+	j.entry.Images = pinned.Images
 	for _, f := range j.files {
 		j.entry.Files = append(j.entry.Files, f.File)
 	}
@@ -89,7 +94,8 @@ func licenseFiles(dir string, licenses []sources.License) []output.File {
 	seen := map[string]int{}
 	for _, l := range licenses {
 		name, folded := l.Name, strings.ToLower(l.Name)
-		if seen[folded]++; seen[folded] > 1 {
+		seen[folded]++
+		if seen[folded] > 1 {
 			name = fmt.Sprintf("%d-%s", seen[folded], name)
 		}
 		files = append(files, output.Plain(path.Join(dir, licenseDir, name), l.Content))

@@ -33,13 +33,13 @@ func (r *run) change() (output.Change, error) {
 		c.OldSet, c.NewSet = r.setText, set
 	}
 	if slices.ContainsFunc(r.jobs, func(j *job) bool { return j.bumped || j.newRecipe }) {
-		return c, r.tryOut(c)
+		return c, r.checkOpens(c)
 	}
 	return c, nil
 }
 
-// tryOut opens the workspace as the change would leave it. A new recipe may need an addon that the set lacks.
-func (r *run) tryOut(c output.Change) error {
+// checkOpens opens the workspace as the change would leave it. A new recipe may need an addon that the set lacks.
+func (r *run) checkOpens(c output.Change) error {
 	locked, err := c.To.Encode()
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -96,7 +97,7 @@ func without(list, others []lock.Image) []lock.Image {
 func successor(old lock.Image, candidates []lock.Image) (lock.Image, bool) {
 	keys := func(m lock.Image) [3]string {
 		ref, _ := images.Parse(m.Name)
-		return [3]string{m.Name, ref.Name, ref.Name[strings.LastIndex(ref.Name, "/")+1:]}
+		return [3]string{m.Name, ref.Name, path.Base(ref.Name)}
 	}
 	for level, key := range keys(old) {
 		if i := slices.IndexFunc(candidates, func(m lock.Image) bool { return keys(m)[level] == key }); i >= 0 {

@@ -57,7 +57,8 @@ func (j *job) inspect(context.Context) error {
 		j.drift(Drift{Kind: NotVendored}, "%s does not list it", lock.FileName)
 		return nil
 	}
-	j.entry, j.newRecipe = *j.old, !sameJSON(j.old.Recipe, wanted.Recipe)
+	j.entry = *j.old
+	j.newRecipe = !sameJSON(j.old.Recipe, wanted.Recipe)
 	j.stale = j.newRecipe || wanted.Inputs != j.old.Inputs
 	if j.newRecipe {
 		j.drift(Drift{Kind: InputsChanged, Subject: "catalog"}, "its recipe in the catalog changed")
@@ -79,7 +80,8 @@ func (j *job) inspect(context.Context) error {
 // sameJSON ignores the order of keys. No JSON at all equals null.
 func sameJSON(a, b json.RawMessage) bool {
 	var x, y any
-	_, _ = json.Unmarshal(a, &x), json.Unmarshal(b, &y)
+	_ = json.Unmarshal(a, &x)
+	_ = json.Unmarshal(b, &y)
 	return reflect.DeepEqual(x, y)
 }
 

@@ -20,16 +20,16 @@ func (j *job) probe(ctx context.Context) error {
 	var drifts []Drift
 	var notes []string
 	var imageErr error
-	var asking sync.WaitGroup
+	var group sync.WaitGroup
 	if j.old != nil {
 		lookedUp := slices.DeleteFunc(slices.Clone(j.old.Images), func(m lock.Image) bool { return !image.LookedUp(m) })
-		asking.Go(func() { drifts, imageErr = probeImages(ctx, j.registry, lookedUp) })
+		group.Go(func() { drifts, imageErr = probeImages(ctx, j.registry, lookedUp) })
 		if !j.writes {
-			asking.Go(func() { notes = j.probeGiven(ctx) })
+			group.Go(func() { notes = j.probeGiven(ctx) })
 		}
 	}
 	err := j.probeSources(ctx)
-	asking.Wait()
+	group.Wait()
 	// An image that fails here may no longer be in use. If it is, the build meets the same error.
 	j.stale = j.stale || len(drifts) > 0 || imageErr != nil
 	j.report.Drift = append(j.report.Drift, drifts...)
@@ -60,7 +60,8 @@ func (j *job) probeSources(ctx context.Context) error {
 			return err
 		}
 		if spec := j.addon.Version; !sources.Satisfies(spec, newest.Version) {
-			j.addon.Version, j.bumped, j.stale = newest.Version, true, true
+			j.addon.Version = newest.Version
+			j.bumped, j.stale = true, true
 			if simpleRange.MatchString(spec) {
 				j.addon.Version = spec[:1] + strings.TrimPrefix(newest.Version, "v")
 			}
@@ -75,7 +76,8 @@ func (j *job) probeSources(ctx context.Context) error {
 		return err
 	}
 	j.stale = j.stale || up.Version != j.old.Version || len(up.Changed) > 0
-	if j.report.Newer = up.Newer; j.Latest && up.Newer != "" {
+	j.report.Newer = up.Newer
+	if j.Latest && up.Newer != "" {
 		j.warn("--latest cannot move a ref that is written into the source; write ${version} there, and give `version`")
 	}
 	return nil
@@ -83,11 +85,11 @@ func (j *job) probeSources(ctx context.Context) error {
 
 func probeImages(ctx context.Context, registry *image.Resolver, locked []lock.Image) ([]Drift, error) {
 	drifts, errs := make([][]Drift, len(locked)), make([]error, len(locked))
-	var asking sync.WaitGroup
+	var group sync.WaitGroup
 	for i, m := range locked {
-		asking.Go(func() { drifts[i], errs[i] = probeImage(ctx, registry, m) })
+		group.Go(func() { drifts[i], errs[i] = probeImage(ctx, registry, m) })
 	}
-	asking.Wait()
+	group.Wait()
 	return slices.Concat(drifts...), errors.Join(errs...)
 }
 

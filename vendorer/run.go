@@ -43,8 +43,8 @@ type run struct {
 	// left holds the lock's entries for addons that are no longer in the set.
 	left []lock.Addon
 
-	building chan struct{}
-	telling  sync.Mutex
+	building   chan struct{}
+	progressMu sync.Mutex
 }
 
 func newRun(w *manifests.Workspace, opts Options, writes bool) (*run, error) {
@@ -65,7 +65,8 @@ func newRun(w *manifests.Workspace, opts Options, writes bool) (*run, error) {
 	}
 	r := &run{Options: opts, workspace: w, writes: writes, building: make(chan struct{}, maxBuilds)}
 	if opts.Latest {
-		if r.setText, err = fs.ReadFile(w.FS, manifests.SetFile); err != nil {
+		r.setText, err = fs.ReadFile(w.FS, manifests.SetFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -142,10 +143,10 @@ func (r *run) job(id string) *job {
 	return nil
 }
 
-func (r *run) tell(addon string) {
+func (r *run) announce(addon string) {
 	if r.Progress != nil {
-		r.telling.Lock()
-		defer r.telling.Unlock()
+		r.progressMu.Lock()
+		defer r.progressMu.Unlock()
 		r.Progress(addon)
 	}
 }
@@ -165,7 +166,8 @@ func (r *run) report() *Report {
 	if len(r.Names) == 0 {
 		for _, entry := range r.left {
 			a := summarize(AddonReport{}, entry)
-			a.Status, a.Drift = Removed, []Drift{{Kind: LeftSet, Message: "it is no longer in " + manifests.SetFile}}
+			a.Status = Removed
+			a.Drift = []Drift{{Kind: LeftSet, Message: "it is no longer in " + manifests.SetFile}}
 			report.Addons = append(report.Addons, a)
 		}
 	}
@@ -173,7 +175,10 @@ func (r *run) report() *Report {
 }
 
 func summarize(a AddonReport, entry lock.Addon) AddonReport {
-	a.Addon, a.Status, a.Version, a.Images = entry.ID(), Unchanged, cmp.Or(entry.Version, entry.Managed["eks"]), len(entry.Images)
+	a.Addon = entry.ID()
+	a.Status = Unchanged
+	a.Version = cmp.Or(entry.Version, entry.Managed["eks"])
+	a.Images = len(entry.Images)
 	for _, f := range entry.Files {
 		if f.Kind != "" {
 			a.Objects++

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/lock"
@@ -19,7 +18,7 @@ func foreignGroups(objects []*unstructured.Unstructured, own check.Scopes) []str
 	var groups []string
 	for _, u := range objects {
 		kind := u.GroupVersionKind().GroupKind()
-		if _, known := own[kind]; !known && kind != object.CRD && kind != object.APIService && !scheme.Scheme.IsGroupRegistered(kind.Group) {
+		if _, known := own[kind]; !known && !object.Builtin(kind.Group) {
 			groups = append(groups, kind.Group)
 		}
 	}

@@ -76,7 +76,8 @@ func Vendor(ctx context.Context, dir string, opts Options) (*Report, error) {
 		return nil, err
 	}
 	report := r.report()
-	if report.Written, err = folder.Commit(change); err != nil {
+	report.Written, err = folder.Commit(change)
+	if err != nil {
 		return nil, err
 	}
 	return report, nil

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/kubectl-addons/internal/testkit/testenv"
-	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/manifests"
 )
 
@@ -31,7 +31,8 @@ func (b *bench) installing() error {
 	commands := [][]string{{b.binary, "install", "--wait=false"}, {"kubectl", "apply", "--server-side", "-f", stream}}
 	var requests [2][2]int
 	for i, command := range commands {
-		if requests[i], err = b.countRequests(command, i == 0); err != nil {
+		requests[i], err = b.countRequests(command, i == 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -60,20 +61,18 @@ func (b *bench) stream() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var files []lock.File
+	var docs [][]byte
 	for _, a := range w.Lock.Addons {
-		for _, f := range a.Files {
-			if f.Kind == "Namespace" {
-				files = slices.Insert(files, 0, f)
-			} else if f.Kind != "" {
-				files = append(files, f)
-			}
-		}
-	}
-	docs := make([][]byte, len(files))
-	for i, f := range files {
-		if docs[i], err = f.Read(w.FS); err != nil {
+		files, err := vendored.ReadObjects(w, &a)
+		if err != nil {
 			return "", err
+		}
+		for _, f := range files {
+			if f.Kind == "Namespace" {
+				docs = slices.Insert(docs, 0, f.Data)
+			} else {
+				docs = append(docs, f.Data)
+			}
 		}
 	}
 	path := filepath.Join(b.dir, "all.yaml")
@@ -133,7 +132,8 @@ func (b *bench) countRequests(command []string, secondMayNotWrite bool) (counts 
 	}
 	forward := httputil.NewSingleHostReverseProxy(server)
 	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	if forward.Transport, err = rest.TransportFor(cluster.Config); err != nil {
+	forward.Transport, err = rest.TransportFor(cluster.Config)
+	if err != nil {
 		return counts, err
 	}
 	var all, writes atomic.Int32

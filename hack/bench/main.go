@@ -48,14 +48,17 @@ func main() {
 }
 
 func (b *bench) run(upstreams string, parts []string) (err error) {
-	if b.upstreams, err = filepath.Abs(upstreams); err != nil {
+	b.upstreams, err = filepath.Abs(upstreams)
+	if err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "kubectl-addons-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "kubectl-addons-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	if b.server, err = upstream.Start(); err != nil {
+	b.server, err = upstream.Start()
+	if err != nil {
 		return err
 	}
 	defer b.server.Close()
@@ -89,7 +92,8 @@ func (b *bench) prepare() error {
 	if err != nil {
 		return err
 	}
-	if b.reference, err = b.workspace(set); err != nil {
+	b.reference, err = b.workspace(set)
+	if err != nil {
 		return err
 	}
 	_, err = b.measure(b.reference, b.mirrorEnv(b.server.Web, b.server.Registry), b.binary, "vendor")

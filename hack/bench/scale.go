@@ -10,7 +10,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/testkit/upstream"
-	"example.com/kubectl-addons/internal/yamlfile"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
@@ -72,31 +72,29 @@ func (b *bench) wholeLife(set string) (results []sample, err error) {
 }
 
 func (b *bench) publishCopy(w *manifests.Workspace, a lock.Addon, name string) error {
+	originals, err := vendored.ReadObjects(w, &a)
+	if err != nil {
+		return err
+	}
 	files := fstest.MapFS{}
-	for i, f := range a.Files {
-		data, err := f.Read(w.FS)
+	for i, f := range originals {
+		u, err := f.Object()
 		if err != nil {
 			return err
 		}
-		if f.Kind == "" {
-			continue
-		}
-		objects, err := object.Parse(f.Path, data, yamlfile.RefuseDuplicates)
+		rename(u, name)
+		encoded, err := object.Encode(u)
 		if err != nil {
 			return err
 		}
-		rename(objects[0], name)
-		encoded, err := object.Encode(objects[0])
 		text := string(encoded)
 		// Each copy has images of its own to look up.
 		for _, image := range a.Images {
 			text = strings.ReplaceAll(text, image.Name+"@"+image.Digest, image.Name+"-"+name)
 		}
-		if files[fmt.Sprintf("objects/%d.yaml", i)] = (&fstest.MapFile{Data: []byte(text)}); err != nil {
-			return err
-		}
+		files[fmt.Sprintf("objects/%d.yaml", i)] = &fstest.MapFile{Data: []byte(text)}
 	}
-	_, err := b.server.Publish("copies/"+name, upstream.Commit{Files: files, Tag: "v1"})
+	_, err = b.server.Publish("copies/"+name, upstream.Commit{Files: files, Tag: "v1"})
 	return err
 }
 

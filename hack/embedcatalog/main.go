@@ -47,7 +47,8 @@ func embed(ctx context.Context, dir string) error {
 	}
 	s := &stage{set: old.Set}
 	s.set.Addons = nil
-	if s.dir, err = os.MkdirTemp("", "embedcatalog-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "embedcatalog-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.dir)

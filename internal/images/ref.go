@@ -3,6 +3,8 @@ package images
 import (
 	"regexp"
 	"strings"
+
+	"example.com/kubectl-addons/internal/mirror"
 )
 
 // Ref is an image reference, in the spelling it was written in.
@@ -27,15 +29,23 @@ func Parse(s string) (Ref, bool) {
 	return Ref{Name: m[1], Tag: m[2], Digest: m[3]}, true
 }
 
+// Split is Parse for text that is taken to be a reference whatever its form, such as one with a variable in it.
+func Split(s string) Ref {
+	var r Ref
+	r.Name, r.Digest, _ = strings.Cut(s, "@")
+	// A colon before the last slash starts a port.
+	if i := strings.LastIndex(r.Name, ":"); i > strings.LastIndex(r.Name, "/") {
+		r.Name, r.Tag = r.Name[:i], r.Name[i+1:]
+	}
+	return r
+}
+
 // Tagged returns the reference without its digest.
 func (r Ref) Tagged() string { return join(r.Name, ":", r.Tag) }
 
 func (r Ref) String() string { return join(r.Tagged(), "@", r.Digest) }
 
-func (r Ref) hasRegistry() bool {
-	host, _, ok := strings.Cut(r.Name, "/")
-	return ok && (strings.ContainsAny(host, ".:") || host == "localhost")
-}
+func (r Ref) hasRegistry() bool { return mirror.HasRegistry(r.Name) }
 
 func join(a, separator, b string) string {
 	if a == "" || b == "" {

@@ -55,11 +55,17 @@ func (r Rules) rewrite(s string, boundary func(from, rest string) bool) (string,
 	return r[best] + s[len(best):], best != ""
 }
 
+// HasRegistry reports whether a container runtime takes the first part of an image reference for a host.
+func HasRegistry(ref string) bool {
+	host, _, ok := strings.Cut(ref, "/")
+	return ok && (strings.ContainsAny(host, ".:") || host == "localhost")
+}
+
 // FullImage spells out the registry and namespace that a container runtime assumes.
 func FullImage(ref string) string {
-	host, rest, ok := strings.Cut(ref, "/")
-	if !ok || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		host, rest = "docker.io", ref
+	host, rest := "docker.io", ref
+	if HasRegistry(ref) {
+		host, rest, _ = strings.Cut(ref, "/")
 	}
 	if host == "index.docker.io" {
 		host = "docker.io"

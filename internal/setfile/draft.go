@@ -125,7 +125,8 @@ func (d *Draft) add(name string, chain []string) ([]Addition, error) {
 		additions = append(additions, more...)
 	}
 	entry := Entry{Name: r.Name, Type: r.Type, Version: r.Version}
-	if d.data, err = Add(d.data, entry); err != nil {
+	d.data, err = Add(d.data, entry)
+	if err != nil {
 		return nil, err
 	}
 	d.Set.Addons = append(d.Set.Addons, r.Addon)
@@ -149,7 +150,8 @@ func (d *Draft) Remove(names ...string) ([]manifests.Addon, error) {
 	// From the end, so that an alias goes before its anchor.
 	for _, a := range slices.Backward(removed) {
 		i := slices.IndexFunc(d.Set.Addons, func(b manifests.Addon) bool { return b.ID() == a.ID() })
-		if d.data, err = Remove(d.data, i); err != nil {
+		d.data, err = Remove(d.data, i)
+		if err != nil {
 			return nil, err
 		}
 		d.Set.Addons = slices.Delete(d.Set.Addons, i, i+1)

@@ -92,7 +92,8 @@ func (t retrying) RoundTrip(r *http.Request) (*http.Response, error) {
 		case <-time.After(pause):
 		}
 		if r = r.Clone(r.Context()); r.Body != nil {
-			if r.Body, err = r.GetBody(); err != nil {
+			r.Body, err = r.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -53,7 +53,8 @@ func (c *converter) value(n *yaml.Node, t reflect.Type, key string, depth int) (
 	}
 	if c.inAlias > 0 {
 		// Long scalars count for more, or a few aliases of one could fill the memory.
-		if c.expanded += 1 + len(n.Value)/256; c.expanded > MaxAliasNodes {
+		c.expanded += 1 + len(n.Value)/256
+		if c.expanded > MaxAliasNodes {
 			return nil, c.errorf(n, "aliases expand to more than %d values; write them out", MaxAliasNodes)
 		}
 	}
@@ -76,7 +77,8 @@ func (c *converter) value(n *yaml.Node, t reflect.Type, key string, depth int) (
 		list := make([]any, len(n.Content))
 		for i, item := range n.Content {
 			var err error
-			if list[i], err = c.value(item, t, key, depth+1); err != nil {
+			list[i], err = c.value(item, t, key, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -46,7 +46,8 @@ func Documents(name string, data []byte, duplicates Duplicates) ([]Document, err
 	docs := make([]Document, len(nodes))
 	for i, n := range nodes {
 		docs[i].Line = n.Line
-		if docs[i].Value, err = c.value(n, nil, "", 0); err != nil {
+		docs[i].Value, err = c.value(n, nil, "", 0)
+		if err != nil {
 			return nil, err
 		}
 	}

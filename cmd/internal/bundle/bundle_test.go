@@ -334,7 +334,8 @@ func TestCreateWaitsAsLongAsTheRegistryAsks(t *testing.T) {
 	s.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if refusals[r.URL.Path]++; refusals[r.URL.Path] > 5 {
+		refusals[r.URL.Path]++
+		if refusals[r.URL.Path] > 5 {
 			return false
 		}
 		w.Header().Set("Retry-After", "0")

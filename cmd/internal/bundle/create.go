@@ -48,7 +48,8 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 		return nil, err
 	}
 	created := &Created{File: path}
-	if created.Images, err = imagesOf(w); err != nil {
+	created.Images, err = imagesOf(w)
+	if err != nil {
 		return nil, err
 	}
 	web := transport.New()
@@ -56,7 +57,10 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{puller: puller, web: transport.SecureOnly{RoundTripper: web}, mirrors: o.Mirrors, inline: map[v1.Hash][]byte{}, downloads: map[v1.Hash]download{}}
+	p := &plan{
+		puller: puller, web: transport.SecureOnly{RoundTripper: web}, mirrors: o.Mirrors,
+		inline: map[v1.Hash][]byte{}, downloads: map[v1.Hash]download{},
+	}
 	if err := p.addImages(ctx, created.Images); err != nil {
 		return nil, err
 	}
@@ -69,7 +73,7 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 		return nil, err
 	}
 	err = p.write(ctx, file, digestOf(packed), o, created)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, fmt.Errorf("%w\nWhat was fetched is kept in %s: run the same command again to resume", err, partial)
 	}
 	return created, os.Rename(partial, path)
@@ -137,7 +141,8 @@ func (p *plan) layOut(frame *tarFrame, workspace v1.Hash) (map[v1.Hash]region, e
 		if p.inline[digest] != nil {
 			continue
 		}
-		if regions[digest], err = frame.reserve(blobPath(digest), p.downloads[digest].Size); err != nil {
+		regions[digest], err = frame.reserve(blobPath(digest), p.downloads[digest].Size)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,8 @@ func (t *transfer) resume(blob download) error {
 	// A finished blob may itself end in zeros.
 	for _, length := range []int64{t.to.size, n} {
 		t.restart()
-		if t.have, err = io.Copy(t.hash, region{t.to.offset, length}.reader(t.file)); err != nil || t.matches(blob) {
+		t.have, err = io.Copy(t.hash, region{t.to.offset, length}.reader(t.file))
+		if err != nil || t.matches(blob) {
 			break
 		}
 	}

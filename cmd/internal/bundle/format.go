@@ -4,7 +4,6 @@ package bundle
 import (
 	"bytes"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -50,13 +49,6 @@ type Image struct {
 }
 
 func (i Image) String() string { return i.Name + "@" + i.Digest }
-
-// split separates a reference that has no digest into repository and tag.
-func split(ref string) (repository, tag string) {
-	dir, last := path.Split(ref)
-	last, tag, _ = strings.Cut(last, ":")
-	return dir + last, tag
-}
 
 // imagesOf lists the images of every addon in the set, alternative CNIs too.
 func imagesOf(w *manifests.Workspace) ([]Image, error) {

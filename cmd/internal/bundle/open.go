@@ -57,7 +57,8 @@ func (b *Bundle) load(path string) error {
 	if err := yamlfile.DecodeVersioned("bundle "+path, data, headKind, &h); err != nil {
 		return err
 	}
-	if err = scanErr; err == nil {
+	err = scanErr
+	if err == nil {
 		err = b.verify(h)
 	}
 	if err != nil {
@@ -89,7 +90,8 @@ func (b *Bundle) verify(h head) error {
 		return err
 	}
 	b.workspace = w.FS
-	if b.images, err = imagesOf(w); err != nil {
+	b.images, err = imagesOf(w)
+	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(b.images, func(image Image) bool { return b.roots[image.Digest].Size == 0 }); i >= 0 {
@@ -176,7 +178,8 @@ func (b *Bundle) collect(c *contents, manifest v1.Descriptor, depth int) error {
 			return fmt.Errorf("it lacks %s", blobPath(blob.Digest))
 		}
 		if !c.seen[blob.Digest] {
-			c.seen[blob.Digest], c.blobs = true, append(c.blobs, blob)
+			c.seen[blob.Digest] = true
+			c.blobs = append(c.blobs, blob)
 		}
 	}
 	c.manifests = append(c.manifests, manifest)

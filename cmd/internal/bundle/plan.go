@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/mirror"
 )
 
@@ -38,14 +39,13 @@ type download struct {
 	web   http.RoundTripper
 }
 
-func (p *plan) addImages(ctx context.Context, images []Image) error {
-	p.roots = make([]v1.Descriptor, len(images))
+func (p *plan) addImages(ctx context.Context, list []Image) error {
+	p.roots = make([]v1.Descriptor, len(list))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * transfers)
-	for i, image := range images {
+	for i, image := range list {
 		group.Go(func() error {
-			repository, _ := split(p.mirrors.Image(image.Name))
-			from, err := name.NewRepository(repository)
+			from, err := name.NewRepository(images.Split(p.mirrors.Image(image.Name)).Name)
 			if err == nil {
 				p.roots[i], err = p.addManifest(ctx, image, from.Digest(image.Digest), 0)
 			}

@@ -28,7 +28,8 @@ func (g *gauge) move(to func(at int64) int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	at := to(g.at)
-	m.done, g.at = m.done+at-g.at, at
+	m.done += at - g.at
+	g.at = at
 	if m.report != nil {
 		m.report(m.done, m.total)
 	}

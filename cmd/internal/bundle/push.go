@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/transport"
 )
 
@@ -95,13 +96,13 @@ func (b *Bundle) route(destination string, plainHTTP bool, pushed *Pushed) ([]up
 		host, rest, _ := strings.Cut(image.Name, "/")
 		prefix := destination + "/" + strings.Trim(notInPath.ReplaceAllString(strings.ToLower(host), "-"), "-")
 		moved := Image{prefix + "/" + rest, image.Digest}
-		repository, tag := split(moved.Name)
-		if tag != "" && tagged[moved.Name] {
+		ref := images.Split(moved.Name)
+		if ref.Tag != "" && tagged[moved.Name] {
 			pushed.Warnings = append(pushed.Warnings, fmt.Sprintf("%s is pinned to several digests; %s was pushed without the tag", image.Name, image.Digest))
-			tag = ""
+			ref.Tag = ""
 		}
 		tagged[moved.Name] = true
-		to, err := name.NewRepository(repository, options...)
+		to, err := name.NewRepository(ref.Name, options...)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +110,7 @@ func (b *Bundle) route(destination string, plainHTTP bool, pushed *Pushed) ([]up
 		if err != nil {
 			return nil, err
 		}
-		uploads = append(uploads, upload{c, image, to, tag})
+		uploads = append(uploads, upload{c, image, to, ref.Tag})
 		pushed.Images = append(pushed.Images, moved)
 		if rule := host + "=" + prefix; !slices.Contains(pushed.Mirrors, rule) {
 			pushed.Mirrors = append(pushed.Mirrors, rule)

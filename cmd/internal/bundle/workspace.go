@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
@@ -22,21 +23,25 @@ func workspaceFiles(w *manifests.Workspace) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range entry.Files {
-			if files[f.Path], err = f.Read(w.FS); err != nil {
-				return nil, err
-			}
+		read, err := vendored.Read(w, entry)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range read {
+			files[f.Path] = f.Data
 		}
 	}
 	var err error
-	if files[lock.FileName], err = w.Lock.Encode(); err != nil {
+	files[lock.FileName], err = w.Lock.Encode()
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range []string{manifests.SetFile, w.Set.Catalog} {
 		if name == "" {
 			continue
 		}
-		if files[path.Clean(name)], err = fs.ReadFile(w.FS, path.Clean(name)); err != nil {
+		files[path.Clean(name)], err = fs.ReadFile(w.FS, path.Clean(name))
+		if err != nil {
 			return nil, err
 		}
 	}

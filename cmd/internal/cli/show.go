@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
@@ -37,7 +38,7 @@ Variables are shown unfilled. No cluster is needed.`,
 			if images {
 				return a.showImages(entry.Images, out)
 			}
-			return a.showObjects(w, entry.Files, out)
+			return a.showObjects(w, entry, out)
 		},
 	}
 	cmd.Flags().BoolVar(&images, "images", false, "Print the pinned images, one on each line.")
@@ -66,16 +67,14 @@ func (a *app) showImages(images []lock.Image, out format) error {
 	})
 }
 
-func (a *app) showObjects(w *manifests.Workspace, files []lock.File, out format) error {
+func (a *app) showObjects(w *manifests.Workspace, entry *lock.Addon, out format) error {
+	files, err := vendored.ReadObjects(w, entry)
+	if err != nil {
+		return err
+	}
 	var documents [][]byte
 	for _, f := range files {
-		data, err := f.Read(w.FS)
-		if err != nil {
-			return err
-		}
-		if f.Kind != "" {
-			documents = append(documents, data)
-		}
+		documents = append(documents, f.Data)
 	}
 	stream := bytes.Join(documents, []byte("---\n"))
 	if out.name != "json" {

@@ -21,14 +21,16 @@ func ArgoCD(r Request, project, destination string) (*Result, error) {
 		for _, before := range u.after {
 			waves[u] = max(waves[u], waves[before]+1)
 		}
-		to, options := fields{"name": destination}, []any{"ServerSideApply=true"}
+		to := fields{"name": destination}
+		options := []any{"ServerSideApply=true"}
 		if strings.Contains(destination, "://") {
 			to = fields{"server": destination}
 		}
 		// Argo CD creates one namespace per Application.
 		if len(u.namespaces) > 0 {
 			i := max(0, slices.Index(u.namespaces, u.Namespace))
-			to["namespace"], options = u.namespaces[i], append(options, "CreateNamespace=true")
+			to["namespace"] = u.namespaces[i]
+			options = append(options, "CreateNamespace=true")
 			if others := slices.Delete(u.namespaces, i, i+1); len(others) > 0 {
 				out.Notes = append(out.Notes, fmt.Sprintf("%s: Argo CD creates only the namespace %s; create %s yourself", u.ID(), to["namespace"], strings.Join(others, ", ")))
 			}

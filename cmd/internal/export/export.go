@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/internal/yamlfile"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/manifests"
 )
 
@@ -95,7 +95,8 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 		}
 		u := &unit{Addon: a, name: nameOf(r.Workspace.Set.Name, a), path: path.Join(r.Path, r.Workspace.Set.Output, a.ID()), after: after}
 		errs = append(errs, u.load(r))
-		units, standsFor[a.ID()] = append(units, u), []*unit{u}
+		units = append(units, u)
+		standsFor[a.ID()] = []*unit{u}
 	}
 	if slices.ContainsFunc(units, func(u *unit) bool { return len(u.patches) > 0 }) {
 		notes = append(notes, "some patches quote the vendored text: export again after each `vendor`")
@@ -124,24 +125,19 @@ func (u *unit) load(r Request) error {
 	if err != nil {
 		return err
 	}
+	files, err := vendored.ReadObjects(r.Workspace, locked)
+	if err != nil {
+		return err
+	}
 	fill := newFiller(u.Addon, r.Variables)
 	used := map[string]bool{}
-	for _, f := range locked.Files {
-		data, err := f.Read(r.Workspace.FS)
+	for _, f := range files {
+		o, err := f.Object()
 		if err != nil {
 			return err
 		}
-		if f.Kind == "" {
-			continue
-		}
-		objects, err := object.Parse(f.Path, data, yamlfile.RefuseDuplicates)
-		if err != nil {
-			return err
-		}
-		for _, o := range objects {
-			used[o.GetNamespace()] = true
-			u.add(o, fill)
-		}
+		used[o.GetNamespace()] = true
+		u.add(o, fill)
 	}
 	u.namespaces = slices.DeleteFunc(slices.Sorted(maps.Keys(used)), func(name string) bool { return u.ships[name] })
 	return fill.err()

@@ -43,7 +43,7 @@ addons:
     variables: {LEVEL: info, HOST: null, TOKEN: {secret: true}}
 `
 
-var vendored = map[string][]string{
+var objectsOf = map[string][]string{
 	"base": {
 		`{apiVersion: v1, kind: Namespace, metadata: {name: base}}`,
 		`{apiVersion: v1, kind: Secret, metadata: {name: seed, namespace: base, annotations: {helm.sh/resource-policy: keep}}}`,
@@ -87,14 +87,20 @@ func request(t *testing.T, more ...string) Request {
 	w, err := manifests.Open(files)
 	must(t, err)
 	for _, a := range w.Set.Addons {
-		entry, docs := w.Set.LockEntry(a), vendored[a.Name]
+		entry, docs := w.Set.LockEntry(a), objectsOf[a.Name]
 		if a.Name == "app" {
 			docs = slices.Concat(docs, more)
 		}
 		for i, doc := range docs {
 			name := fmt.Sprintf("manifests/%s/%d.yaml", a.ID(), i)
 			files[name] = &fstest.MapFile{Data: []byte(doc)}
-			entry.Files = append(entry.Files, lock.File{Path: name, Hash: lock.Hash([]byte(doc)), Kind: "any"})
+			parsed, err := object.Parse(name, []byte(doc), yamlfile.RefuseDuplicates)
+			must(t, err)
+			u := parsed[0]
+			entry.Files = append(entry.Files, lock.File{
+				Path: name, Hash: lock.Hash([]byte(doc)), APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(),
+				Hook: u.GetAnnotations()["helm.sh/hook"],
+			})
 		}
 		w.Lock.Addons = append(w.Lock.Addons, entry)
 	}

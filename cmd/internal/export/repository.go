@@ -31,7 +31,8 @@ func WithoutCredentials(repo string) string {
 	if err != nil || u.User == nil {
 		return repo
 	}
-	if u.User = url.User(u.User.Username()); u.Scheme != "ssh" {
+	u.User = url.User(u.User.Username())
+	if u.Scheme != "ssh" {
 		u.User = nil
 	}
 	return u.String()

@@ -122,7 +122,8 @@ func (a *AKS) put(c call) reply {
 	c.answer.Set("Azure-AsyncOperation", fmt.Sprint(a.URL, "/operations/", len(a.operations)))
 	a.operations = append(a.operations, operation)
 	a.begin(func(failure string) {
-		if operation["status"] = "Succeeded"; failure != "" {
+		operation["status"] = "Succeeded"
+		if failure != "" {
 			operation["status"], operation["error"] = "Failed", Object{"code": "InternalOperationError", "message": failure}
 		}
 		a.Properties["provisioningState"] = operation["status"]

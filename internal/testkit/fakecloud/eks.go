@@ -178,7 +178,8 @@ func (e *EKS) set(addon, request Object) {
 
 func (e *EKS) settle(addon Object, failedStatus, failure string) {
 	issues := []Object{}
-	switch addon["status"] = "ACTIVE"; {
+	addon["status"] = "ACTIVE"
+	switch {
 	case failure != "":
 		addon["status"], issues = failedStatus, []Object{{"code": "ConfigurationConflict", "message": failure}}
 	case e.NoNodes:

@@ -112,7 +112,8 @@ func (g *GKE) update(c call) reply {
 	operation := Object{"name": name, "operationType": "UPDATE_CLUSTER", "status": "RUNNING"}
 	g.operations[name] = operation
 	g.begin(func(failure string) {
-		if operation["status"] = "DONE"; failure != "" {
+		operation["status"] = "DONE"
+		if failure != "" {
 			operation["error"] = Object{"code": 13, "message": failure}
 			return
 		}

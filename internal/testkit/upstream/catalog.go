@@ -31,7 +31,8 @@ func (s *Server) ServeCatalog(upstreams string) error {
 		case repo == "cilium/charts":
 			err = s.PublishChart("https://helm.cilium.io", os.DirFS(filepath.Join(upstreams, repo, ref, row["path"])))
 		case !strings.HasPrefix(row["commit"], ref) && !slices.Contains(published, repo+"@"+ref):
-			published, err = append(published, repo+"@"+ref), s.PublishTree(upstreams, repo, ref)
+			published = append(published, repo+"@"+ref)
+			err = s.PublishTree(upstreams, repo, ref)
 		}
 		if err != nil {
 			return err

@@ -124,7 +124,9 @@ func gitEnv() []string { return []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT
 func git(dir string, stdin io.Reader, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command(gitProgram, args...)
-	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.Env = dir, stdin, &stderr, gitEnv()
+	cmd.Dir = dir
+	cmd.Env = gitEnv()
+	cmd.Stdin, cmd.Stderr = stdin, &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w: %s", strings.Join(args, " "), err, &stderr)

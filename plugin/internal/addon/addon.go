@@ -4,7 +4,6 @@ package addon
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/internal/yamlfile"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
@@ -52,32 +51,18 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 		return out
 	}
 	out.Locked = *locked
-	var errs []error
-	for _, f := range locked.Files {
-		data, err := f.Read(w.FS)
-		if err != nil {
-			errs = append(errs, err)
-		} else if f.Kind != "" {
-			out.Objects = append(out.Objects, newObject(f, data))
-		}
+	files, err := vendored.ReadObjects(w, locked)
+	for _, f := range files {
+		out.Objects = append(out.Objects, newObject(f.File, f.Data))
 	}
-	out.Err = errors.Join(errs...)
+	out.Err = err
 	return out
 }
 
 func newObject(f lock.File, data []byte) *Object {
 	o := &Object{ID: object.IDOfFile(f), Version: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Version, file: f, data: data}
 	o.Hooks = strings.FieldsFunc(strings.ToLower(f.Hook), func(r rune) bool { return r == ',' || r == ' ' })
-	o.parse = sync.OnceValues(func() (*unstructured.Unstructured, error) {
-		objects, err := object.Parse(f.Path, data, yamlfile.RefuseDuplicates)
-		if err != nil {
-			return nil, err
-		}
-		if len(objects) != 1 || object.IDOf(objects[0]) != o.ID || objects[0].GetAPIVersion() != f.APIVersion {
-			return nil, fmt.Errorf("%s does not hold the %s that %s says; restore the lock from version control", f.Path, o.ID, lock.FileName)
-		}
-		return objects[0], nil
-	})
+	o.parse = sync.OnceValues(vendored.File{File: f, Data: data}.Object)
 	return o
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -106,10 +105,9 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 }
 
 func (s Settings) relocate(ref string) string {
-	name, _, _ := strings.Cut(ref, "@")
 	// An image with no tag would become :latest, which is not what was reviewed.
-	if s.NoDigests && strings.LastIndex(name, ":") > strings.LastIndex(name, "/") {
-		ref = name
+	if image := images.Split(ref); s.NoDigests && image.Tag != "" {
+		ref = image.Tagged()
 	}
 	return s.Mirrors.Image(ref)
 }

@@ -15,6 +15,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
 const (
@@ -35,7 +36,7 @@ type Options struct {
 // Objects checks one addon's normalised objects, and reports all faults together.
 // A string that holds one of the declared variables is judged only by its type.
 func Objects(objects []*unstructured.Unstructured, o Options) error {
-	c := &checker{Options: o, minor: minorOf(o.KubernetesVersion), crds: definitions(objects), fields: fieldCache{}}
+	c := &checker{Options: o, minor: apis.Minor(o.KubernetesVersion), crds: definitions(objects), fields: fieldCache{}}
 	seen := map[object.ID]bool{}
 	for _, u := range objects {
 		c.id = object.IDOf(u)
@@ -73,16 +74,16 @@ func (c *checker) check(u *unstructured.Unstructured) {
 		c.fail("apiVersion", "%q is not GROUP/VERSION", u.GetAPIVersion())
 		return
 	}
-	if text := Removed(gvk, c.KubernetesVersion); text != "" {
+	if text := apis.Removed(gvk, c.KubernetesVersion); text != "" {
 		if !c.AllowRemoved {
 			c.fail("", "%s", text)
 		}
 		return
 	}
 	// Our types know neither what later servers added, nor what alpha APIs have since lost.
-	c.typesOnly = c.minor > newestKnown || strings.Contains(gvk.Version, "alpha")
+	c.typesOnly = c.minor > apis.NewestKnown || strings.Contains(gvk.Version, "alpha")
 	crd := c.crds[gvk.GroupKind()]
-	if text := unknownAPI(gvk); text != "" && crd == nil && !c.typesOnly {
+	if text := apis.Unknown(gvk); text != "" && crd == nil && !c.typesOnly {
 		c.fail("", "%s", text)
 		return
 	}

@@ -8,6 +8,8 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
 // freelyNamed are the built-in kinds whose names need not be DNS names.
@@ -21,7 +23,7 @@ func (c *checker) identity(u *unstructured.Unstructured) {
 	rule := validation.IsDNS1123Subdomain
 	switch kind := c.id.GroupKind().String(); {
 	case c.crds[c.id.GroupKind()] != nil:
-	case goType(u.GroupVersionKind()) == nil || slices.Contains(freelyNamed, c.id.Kind):
+	case apis.GoType(u.GroupVersionKind()) == nil || slices.Contains(freelyNamed, c.id.Kind):
 		// An unknown kind may be an aggregated server's, with rules of its own.
 		rule = content.IsPathSegmentName
 	case kind == "Service" && c.minor < 36:

@@ -78,8 +78,8 @@ func checkScopes(t *testing.T, server discovery.DiscoveryInterface) {
 			objects := testenv.Objects(t, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: x}}", list.GroupVersion, r.Kind))
 			Normalize(objects, "here", nil)
 			gvk := objects[0].GroupVersionKind()
-			if got := objects[0].GetNamespace() != ""; got != r.Namespaced || unknownAPI(gvk) != "" {
-				t.Errorf("%s: namespaced is %v, and the server says %v; %s", gvk, got, r.Namespaced, unknownAPI(gvk))
+			if got := objects[0].GetNamespace() != ""; got != r.Namespaced || apis.Unknown(gvk) != "" {
+				t.Errorf("%s: namespaced is %v, and the server says %v; %s", gvk, got, r.Namespaced, apis.Unknown(gvk))
 			}
 		}
 	}
@@ -220,7 +220,9 @@ func set(v any, path []string, value any) {
 	case map[string]any:
 		if !last {
 			set(v[path[0]], path[1:], value)
-		} else if v[path[0]] = value; value == (absent{}) {
+		} else if value != (absent{}) {
+			v[path[0]] = value
+		} else {
 			delete(v, path[0])
 		}
 	case []any:

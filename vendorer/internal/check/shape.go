@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"example.com/kubectl-addons/internal/suggest"
+	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
 // field is a struct's field as JSON sees it.
@@ -48,7 +49,7 @@ func (cache fieldCache) of(t reflect.Type) map[string]field {
 
 // shapeOf compares an object with its Go type; of a custom resource, that covers only the metadata.
 func (c *checker) shapeOf(u *unstructured.Unstructured) {
-	if t := goType(u.GroupVersionKind()); t != nil {
+	if t := apis.GoType(u.GroupVersionKind()); t != nil {
 		c.shape("", u.Object, t)
 	} else {
 		c.shape("metadata", u.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta]())

@@ -150,7 +150,8 @@ func (l *Location) splitRepo(host, rest string) (marked bool) {
 func (l *Location) readQuery(query string) {
 	// A ref cannot hold a space, so a plus is a plus, as in v1.0.0+k3s1.
 	values, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B"))
-	if l.Ref = values.Get("ref"); l.Ref == "" {
+	l.Ref = values.Get("ref")
+	if l.Ref == "" {
 		l.Ref = values.Get("version")
 	}
 	if seconds, err := strconv.ParseUint(values.Get("timeout"), 10, 31); err == nil {

@@ -139,7 +139,8 @@ func (p *pack) unpack(scanner *packfile.Scanner, header *packfile.ObjectHeader, 
 	if err != nil {
 		return gitObject{}, err
 	}
-	if p.keptSize += cap(o.data); p.keptSize > keptUnpacked {
+	p.keptSize += cap(o.data)
+	if p.keptSize > keptUnpacked {
 		p.kept, p.keptSize = map[int64]gitObject{}, cap(o.data)
 	}
 	p.kept[header.Offset] = o

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/transport"
 )
 
@@ -40,10 +41,8 @@ func ParseArtifact(raw string) (Artifact, error) {
 		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG]; credentials come from `docker login` or `helm registry login`", Redact("oci://"+rest))
 	}
 	rest, a.Path, _ = strings.Cut(rest, "//")
-	a.Repo, a.Digest, _ = strings.Cut(rest, "@")
-	if i := strings.LastIndex(a.Repo, ":"); i > strings.LastIndex(a.Repo, "/") {
-		a.Repo, a.Tag = a.Repo[:i], a.Repo[i+1:]
-	}
+	ref := images.Split(rest)
+	a.Repo, a.Tag, a.Digest = ref.Name, ref.Tag, ref.Digest
 	a.Path = path.Clean(a.Path)
 	if _, err := name.NewRepository(a.Repo); err != nil {
 		return a, fmt.Errorf("%q: %w", raw, err)

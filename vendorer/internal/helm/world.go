@@ -26,7 +26,8 @@ func choose[T any](w *world, function string, one, other T) T {
 	if w.unstable == nil {
 		w.unstable = map[string]bool{}
 	}
-	if w.unstable[function] = true; w.other {
+	w.unstable[function] = true
+	if w.other {
 		return other
 	}
 	return one

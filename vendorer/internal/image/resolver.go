@@ -77,7 +77,8 @@ func (r *Resolver) Image(ctx context.Context, tagged string) (lock.Image, error)
 				return err
 			}
 			m.Digest = got.Digest.String()
-			if m.Platforms, err = platforms(got); len(m.Platforms) == 0 {
+			m.Platforms, err = platforms(got)
+			if len(m.Platforms) == 0 {
 				m.Platforms = []string{unknownPlatform}
 			}
 			return err

@@ -58,7 +58,8 @@ func (w *walker) chart(v visit, k *types.Kustomization, home string, entry types
 	}
 	name := fmt.Sprintf("./.chart-%d.yaml", w.nextName())
 	m.inMemory = path.Join(v.inMemory(), name)
-	w.manifests, k.Resources = append(w.manifests, m), append(k.Resources, name)
+	w.manifests = append(w.manifests, m)
+	k.Resources = append(k.Resources, name)
 	return nil
 }
 

@@ -2,10 +2,10 @@ package kustomize
 
 import (
 	"cmp"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
@@ -51,24 +51,14 @@ func visitImages(v any, visit func(parent map[string]any, key string)) {
 }
 
 func changed(image string, change manifests.Image) (string, bool) {
-	tagged, digest, _ := strings.Cut(image, "@")
-	name, tag := tagged, ""
-	if i := strings.LastIndex(tagged, ":"); i > strings.LastIndex(tagged, "/") {
-		name, tag = tagged[:i], tagged[i+1:]
-	}
+	ref := images.Split(image)
 	// `name` may carry a tag, and then matches only that one.
-	if wanted := mirror.FullImage(change.Name); wanted != mirror.FullImage(name) && wanted != mirror.FullImage(tagged) {
+	if wanted := mirror.FullImage(change.Name); wanted != mirror.FullImage(ref.Name) && wanted != mirror.FullImage(ref.Tagged()) {
 		return "", false
 	}
 	if change.NewTag != "" || change.Digest != "" {
-		tag, digest = change.NewTag, change.Digest
+		ref.Tag, ref.Digest = change.NewTag, change.Digest
 	}
-	image = cmp.Or(change.NewName, name)
-	if tag != "" {
-		image += ":" + tag
-	}
-	if digest != "" {
-		image += "@" + digest
-	}
-	return image, true
+	ref.Name = cmp.Or(change.NewName, ref.Name)
+	return ref.String(), true
 }

@@ -33,7 +33,8 @@ type manifest struct {
 }
 
 func (m *manifest) parse() (err error) {
-	if m.nodes, err = yamlfile.Nodes(m.name, m.data); err == nil {
+	m.nodes, err = yamlfile.Nodes(m.name, m.data)
+	if err == nil {
 		m.docs, err = yamlfile.AsKustomize(m.name, m.nodes...)
 	}
 	return err
@@ -112,7 +113,8 @@ func (w *walker) storeManifests() (detached, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", m.name, err)
 		}
-		w.files[m.inMemory], m.nodes, m.docs = data, nil, nil
+		w.files[m.inMemory] = data
+		m.nodes, m.docs = nil, nil
 	}
 	return schemas, nil
 }

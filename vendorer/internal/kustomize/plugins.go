@@ -61,7 +61,8 @@ func (w *walker) pluginConfigs(v visit, entry string) ([]*unstructured.Unstructu
 			return inner.build(next)
 		}
 		m.name = next.String()
-		if m.data, err = next.Read(); err != nil {
+		m.data, err = next.Read()
+		if err != nil {
 			return nil, err
 		}
 	}

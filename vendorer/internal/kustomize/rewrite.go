@@ -116,7 +116,8 @@ func (w *walker) modernize(v visit, k *types.Kustomization) error {
 		}
 		merges = append(merges, patches...)
 	}
-	k.CommonLabels, k.PatchesStrategicMerge, k.Patches = nil, nil, append(merges, k.Patches...)
+	k.CommonLabels, k.PatchesStrategicMerge = nil, nil
+	k.Patches = append(merges, k.Patches...)
 
 	// Transformers run after these three fields, and patchesJson6902 before them.
 	if len(k.Replicas)+len(k.Images)+len(k.Replacements) > 0 {
@@ -133,7 +134,8 @@ func (w *walker) modernize(v visit, k *types.Kustomization) error {
 		}
 		transformers = append(transformers, w.generated(v, config))
 	}
-	k.PatchesJson6902, k.Transformers = nil, append(transformers, k.Transformers...)
+	k.PatchesJson6902 = nil
+	k.Transformers = append(transformers, k.Transformers...)
 	return nil
 }
 

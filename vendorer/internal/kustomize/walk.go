@@ -74,12 +74,14 @@ func kustomizationFiles(folder tree.Place) []string {
 // kustomization copies a folder's kustomization and all that it names, and returns the folder in memory.
 func (w *walker) kustomization(v visit) (string, error) {
 	var err error
-	if v.Place, _, err = v.Resolve(); err != nil {
+	v.Place, _, err = v.Resolve()
+	if err != nil {
 		return "", err
 	}
 	seen := slices.Contains(v.chain, v.String())
 	v.chain = append(slices.Clip(v.chain), v.String())
-	switch *w.visits++; {
+	*w.visits++
+	switch {
 	case seen:
 		return "", fmt.Errorf("kustomizations include each other in a cycle: %s", strings.Join(v.chain, " -> "))
 	case v.remotes > maxRemoteDepth:
@@ -173,7 +175,8 @@ func (w *walker) locate(v visit, entry string) (next visit, isDir bool, err erro
 	next = v
 	next.Place = v.Join(entry)
 	if isRemote(v, entry) {
-		if next.Place, err = w.sources.Open(entry); err != nil {
+		next.Place, err = w.sources.Open(entry)
+		if err != nil {
 			return next, false, err
 		}
 		next.mount, next.remotes = w.nextName(), v.remotes+1

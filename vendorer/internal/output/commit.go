@@ -49,7 +49,8 @@ func (f *Folder) prepare(c Change, p *plan) (staged map[string][]byte, found map
 	if err != nil {
 		return nil, nil, err
 	}
-	if p.Lock, err = f.hash(lock.FileName); err != nil || p.Lock == lock.Hash(encoded) && len(found) == 0 && c.NewSet == nil {
+	p.Lock, err = f.hash(lock.FileName)
+	if err != nil || p.Lock == lock.Hash(encoded) && len(found) == 0 && c.NewSet == nil {
 		return nil, nil, err
 	}
 	staged = map[string][]byte{lock.FileName: encoded}
@@ -59,7 +60,8 @@ func (f *Folder) prepare(c Change, p *plan) (staged map[string][]byte, found map
 		}
 	}
 	if c.NewSet != nil {
-		if p.Set, err = f.hash(manifests.SetFile); err != nil {
+		p.Set, err = f.hash(manifests.SetFile)
+		if err != nil {
 			return nil, nil, err
 		}
 		if p.Set != lock.Hash(c.OldSet) {

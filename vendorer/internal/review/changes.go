@@ -150,7 +150,8 @@ func keyed(list []any, key string) (order []string, byKey mapping) {
 		if !ok || byKey[name] != nil {
 			return nil, nil
 		}
-		order, byKey[name] = append(order, name), item
+		order = append(order, name)
+		byKey[name] = item
 	}
 	return order, byKey
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/lock"
@@ -58,8 +59,4 @@ func registry(image lock.Image) string {
 	return host
 }
 
-func repository(image lock.Image) string {
-	dir, last := path.Split(mirror.FullImage(image.Name))
-	last, _, _ = strings.Cut(last, ":")
-	return dir + last
-}
+func repository(image lock.Image) string { return images.Split(mirror.FullImage(image.Name)).Name }

@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/vendorer/internal/check"
+	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
 func (r *reviewer) removedAPI(id object.ID, now mapping, kubernetesVersion string) {
 	u := unstructured.Unstructured{Object: now}
-	if text := check.Removed(u.GroupVersionKind(), kubernetesVersion); text != "" {
+	if text := apis.Removed(u.GroupVersionKind(), kubernetesVersion); text != "" {
 		r.find(High, "removed-api", id, "%s", text)
 	}
 }

@@ -47,8 +47,9 @@ func (r *reviewer) webhooks(id object.ID, old, now mapping) {
 
 // reach is high where a fault would hit Kubernetes' own resources, and not just one addon's.
 func reach(list []access) Severity {
-	builtin := []string{"rbac.authorization.k8s.io", "networking.k8s.io", "storage.k8s.io", "coordination.k8s.io", object.CRD.Group}
-	if slices.ContainsFunc(list, func(a access) bool { return !strings.Contains(a.group, ".") || slices.Contains(builtin, a.group) }) {
+	// Fewer than object.Builtin has: these are the ones that every workload depends on.
+	essential := []string{"rbac.authorization.k8s.io", "networking.k8s.io", "storage.k8s.io", "coordination.k8s.io", object.CRD.Group}
+	if slices.ContainsFunc(list, func(a access) bool { return !strings.Contains(a.group, ".") || slices.Contains(essential, a.group) }) {
 		return High
 	}
 	return Medium

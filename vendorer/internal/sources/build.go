@@ -85,7 +85,8 @@ type Result struct {
 func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode) (*Result, error) {
 	s := b.newSession(ctx, addon, locked, mode)
 	var err error
-	if s.version, err = s.resolveVersion(s.releases()); err != nil {
+	s.version, err = s.resolveVersion(s.releases())
+	if err != nil {
 		return nil, err
 	}
 	objects, err := s.render()
@@ -101,7 +102,8 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	if len(objects) == 0 {
 		return nil, errors.New("no object is left of it, without those that `patches` delete and the hooks that install never runs")
 	}
-	unused, licenses := s.setImages(objects), s.licenses()
+	unused := s.setImages(objects)
+	licenses := s.licenses()
 	sources := slices.SortedFunc(maps.Keys(s.sources), func(a, b lock.Source) int {
 		return cmp.Or(cmp.Compare(a.URL, b.URL), cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Kind, b.Kind))
 	})

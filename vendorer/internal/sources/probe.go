@@ -32,7 +32,8 @@ func (b *Builder) Probe(ctx context.Context, addon manifests.Addon, locked *lock
 	s := b.newSession(ctx, addon, locked, mode)
 	r := s.releases()
 	var err error
-	if s.version, err = s.resolveVersion(r); err != nil {
+	s.version, err = s.resolveVersion(r)
+	if err != nil {
 		return Upstream{}, err
 	}
 	if locked == nil {

@@ -35,7 +35,8 @@ func (a *Archive) Tree(origin string) *Tree {
 
 // AddFile adds one file.
 func (a *Archive) AddFile(name string, data []byte) error {
-	if a.size += int64(len(data)); a.size > MaxUnpacked {
+	a.size += int64(len(data))
+	if a.size > MaxUnpacked {
 		return errTooLarge
 	}
 	return a.add(name, File(data))
@@ -51,7 +52,8 @@ func (a *Archive) AddTar(r io.Reader) error {
 			return err
 		}
 		// Headers count too, or millions of empty files would pass.
-		if a.size += 512; header.Size > MaxUnpacked-a.size {
+		a.size += 512
+		if header.Size > MaxUnpacked-a.size {
 			return errTooLarge
 		}
 		if err := a.addEntry(header, archive); err != nil {

@@ -131,7 +131,8 @@ func (t *Tree) find(name string) (string, *Node, error) {
 			return "", nil, err
 		}
 		if !node.Symlink {
-			names, nodes = append(names, part), append(nodes, node)
+			names = append(names, part)
+			nodes = append(nodes, node)
 			continue
 		}
 		target, err := node.Read()

@@ -1,4 +1,5 @@
-package check
+// Package apis knows the kinds that Kubernetes has built in, and in which releases.
+package apis
 
 import (
 	"fmt"
@@ -16,8 +17,8 @@ import (
 	"example.com/kubectl-addons/internal/suggest"
 )
 
-// newestKnown is the minor version of k8s.io/api. Later clusters may have kinds and fields that it lacks.
-const newestKnown = 37
+// NewestKnown is the minor version of k8s.io/api. Later clusters may have kinds and fields that it lacks.
+const NewestKnown = 37
 
 // apiService mirrors the type in k8s.io/kube-aggregator, which is too large a dependency for one struct.
 type apiService struct {
@@ -38,8 +39,8 @@ type apiService struct {
 	} `json:"spec"`
 }
 
-// goType returns the type of a built-in kind, or nil.
-func goType(gvk schema.GroupVersionKind) reflect.Type {
+// GoType returns the type of a built-in kind, or nil.
+func GoType(gvk schema.GroupVersionKind) reflect.Type {
 	switch gvk {
 	case object.CRD.WithVersion("v1"):
 		return reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
@@ -49,33 +50,11 @@ func goType(gvk schema.GroupVersionKind) reflect.Type {
 	return scheme.Scheme.AllKnownTypes()[gvk]
 }
 
-// forgotten holds the minor version that removed each API whose Go type is gone too.
-var forgotten = map[string]int{
-	"apiextensions.k8s.io/v1beta1 CustomResourceDefinition": 22,
-	"apiregistration.k8s.io/v1beta1 APIService":             22,
-	"autoscaling/v2beta1 HorizontalPodAutoscaler":           25,
-	"autoscaling/v2beta2 HorizontalPodAutoscaler":           26,
-	"batch/v2alpha1 CronJob":                                21,
-	"extensions/v1beta1 PodSecurityPolicy":                  16,
-	"policy/v1beta1 PodSecurityPolicy":                      25,
-}
-
-// removedIn returns the first minor version that does not serve gvk, or 0.
-func removedIn(gvk schema.GroupVersionKind) int {
-	if t := goType(gvk); t != nil {
-		if api, ok := reflect.New(t).Interface().(interface{ APILifecycleRemoved() (int, int) }); ok {
-			_, minor := api.APILifecycleRemoved()
-			return minor
-		}
-	}
-	return forgotten[gvk.GroupVersion().String()+" "+gvk.Kind]
-}
-
 // Removed says that kubernetesVersion no longer serves gvk, and what replaces it; or it returns "".
 func Removed(gvk schema.GroupVersionKind, kubernetesVersion string) string {
-	minor := removedIn(gvk)
-	// Past newestKnown, the date is only a plan.
-	if minor == 0 || minor > min(minorOf(kubernetesVersion), newestKnown) {
+	minor := lifetimeOf(gvk).Removed
+	// Past NewestKnown, the date is only a plan.
+	if minor == 0 || minor > min(Minor(kubernetesVersion), NewestKnown) {
 		return ""
 	}
 	text := fmt.Sprintf("%s %s was removed in Kubernetes 1.%d, and kubernetesVersion is %s", gvk.GroupVersion(), gvk.Kind, minor, kubernetesVersion)
@@ -85,7 +64,8 @@ func Removed(gvk schema.GroupVersionKind, kubernetesVersion string) string {
 	return text
 }
 
-func minorOf(kubernetesVersion string) int {
+// Minor returns the 34 of 1.34.
+func Minor(kubernetesVersion string) int {
 	v, err := version.ParseGeneric(kubernetesVersion)
 	if err != nil {
 		return 0
@@ -106,9 +86,9 @@ func stableKinds() map[string]string {
 
 func stableVersion(kind string) string { return stableKinds()[kind] }
 
-// unknownAPI describes a kind that no server can serve, or returns "".
-func unknownAPI(gvk schema.GroupVersionKind) string {
-	if !object.Builtin(gvk.Group) || goType(gvk) != nil || removedIn(gvk) != 0 {
+// Unknown describes a kind that no server can serve, or returns "".
+func Unknown(gvk schema.GroupVersionKind) string {
+	if !object.Builtin(gvk.Group) || GoType(gvk) != nil || lifetimeOf(gvk).Removed != 0 {
 		return ""
 	}
 	text := fmt.Sprintf("Kubernetes has no kind %s in %s", gvk.Kind, gvk.GroupVersion())
