@@ -21,6 +21,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
 // judge holds one object up to both this package and a real API server.
