@@ -68,3 +68,25 @@ func TestTyposGetSuggestions(t *testing.T) {
 	}
 	wantText(t, u.run(0, "options").stdout, "--kubeconfig", "--dir")
 }
+
+func TestNamespacesCompleteFromTheCluster(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "KUBECONFIG="+sharedCluster(t).Kubeconfig)
+	wantText(t, u.run(0, "__completeNoDesc", "export", "flux", "--namespace", "kube-s").stdout, "kube-system\n")
+}
+
+func TestTheExternalDiffProgramRunsAsItWasWritten(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "KUBECONFIG="+sharedCluster(t).Kubeconfig)
+	u.write(map[string]string{
+		"addons.yaml": "{apiVersion: kubectl-addons/v1, kind: AddonSet, name: compared, addons: [{name: compared, namespace: default, source: {manifests: [app.yaml]}}]}",
+		"app.yaml":    "{apiVersion: v1, kind: ConfigMap, metadata: {name: compared}}",
+		"compare.sh":  `echo "$2" "$3"/*; exit "$1"`,
+	})
+	u.run(0, "vendor")
+	program := "KUBECTL_EXTERNAL_DIFF=" + testenv.Tool(t, "sh") + " ./compare.sh "
+	u.env = append(u.env, program+"1")
+	wantText(t, u.run(1, "diff").stdout, "LIVE", "MERGED", "/ConfigMap.default.compared")
+	u.env = append(u.env, program+"3")
+	wantText(t, u.run(2, "diff").stderr, "KUBECTL_EXTERNAL_DIFF", "exit status 3")
+}

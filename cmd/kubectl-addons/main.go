@@ -11,6 +11,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
 	"example.com/kubectl-addons/cmd/internal/cli"
+	_ "example.com/kubectl-addons/cmd/internal/untranslated"
 )
 
 func main() {

@@ -15,7 +15,7 @@ import (
 
 func (a *app) bundleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "bundle",
+		Use:   "bundle VERB",
 		Short: "Carry a workspace and its images to an air-gapped cluster",
 		Long: `Create a bundle where the registries can be reached, carry the file across, and
 push its images to a registry that the cluster can reach.`,

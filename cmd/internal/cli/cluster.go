@@ -10,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
 )
@@ -121,6 +122,6 @@ func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptio
 // announce says what is about to be written where, since the wrong context is the costliest mistake.
 func (t *target) announce(workspace string, set manifests.Set) {
 	if t.options.DryRun == "" {
-		t.display.print(fmt.Sprintf("Workspace: %s (set %s)\nContext:   %s (%s)", workspace, set.Name, cmp.Or(t.context, "-"), withoutPassword(t.config.Host)))
+		t.display.print(fmt.Sprintf("Workspace: %s (set %s)\nContext:   %s (%s)", workspace, set.Name, cmp.Or(t.context, "-"), redact.URL(t.config.Host)))
 	}
 }

@@ -1,24 +1,29 @@
 package cli
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd/api"
+	cmdutil "k8s.io/kubectl/pkg/cmd/util"
+	"k8s.io/kubectl/pkg/util/completion"
 
 	"example.com/kubectl-addons/manifests"
 )
 
-// addCompletions wires completion into the finished tree of verbs. It reads only local files, and a
-// file that cannot be read offers nothing: an error would garble the user's command line.
+// addCompletions wires completion into the finished tree of verbs. What cannot be read offers
+// nothing: an error would garble the user's command line.
 func (a *app) addCompletions(root *cobra.Command) {
+	factory := cmdutil.NewFactory(a.kube)
+	completion.SetFactoryForCompletion(factory)
+	namespaces := func(prefix string) []string { return completion.CompGetResource(factory, "namespace", prefix) }
+
 	// Registering fails only for a flag that the verb lacks, or completes itself.
 	_ = root.MarkPersistentFlagDirname("dir")
-	_ = root.RegisterFlagCompletionFunc("context", completeFrom(a.contextNames))
-	_ = root.RegisterFlagCompletionFunc("cluster", completeFrom(func() []string { return slices.Collect(maps.Keys(a.kubeconfig().Clusters)) }))
-	_ = root.RegisterFlagCompletionFunc("user", completeFrom(func() []string { return slices.Collect(maps.Keys(a.kubeconfig().AuthInfos)) }))
+	_ = root.RegisterFlagCompletionFunc("context", completeFrom(completion.ListContextsInConfig))
+	_ = root.RegisterFlagCompletionFunc("cluster", completeFrom(completion.ListClustersInConfig))
+	_ = root.RegisterFlagCompletionFunc("user", completeFrom(completion.ListUsersInConfig))
+	_ = root.RegisterFlagCompletionFunc("namespace", completeFrom(namespaces))
 	for _, verb := range root.Commands() {
 		addons := a.setAddons
 		switch verb.Name() {
@@ -30,14 +35,14 @@ func (a *app) addCompletions(root *cobra.Command) {
 		case "list", "version", "schema", "options":
 			verb.ValidArgsFunction = cobra.NoFileCompletions
 		}
-		_ = verb.RegisterFlagCompletionFunc("cni-plugin", completeFrom(func() []string { return cniChoices(addons()) }))
-		_ = verb.RegisterFlagCompletionFunc("contexts", a.completeContexts)
+		_ = verb.RegisterFlagCompletionFunc("cni-plugin", completeFrom(func(string) []string { return cniChoices(addons()) }))
+		_ = verb.RegisterFlagCompletionFunc("contexts", completeContexts)
 	}
 }
 
-func completeFrom(candidates func() []string) cobra.CompletionFunc {
+func completeFrom(candidates func(prefix string) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return offer(candidates(), nil, prefix)
+		return offer(candidates(prefix), nil, prefix)
 	}
 }
 
@@ -67,9 +72,9 @@ func completeAddons(addons func() []manifests.Addon) cobra.CompletionFunc {
 }
 
 // completeContexts completes the last name of a comma-separated list.
-func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+func completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	cut := strings.LastIndex(typed, ",") + 1
-	names, directive := offer(a.contextNames(), strings.Split(typed[:cut], ","), typed[cut:])
+	names, directive := offer(completion.ListContextsInConfig(""), strings.Split(typed[:cut], ","), typed[cut:])
 	for i := range names {
 		names[i] = typed[:cut] + names[i]
 	}
@@ -105,10 +110,3 @@ func cniChoices(addons []manifests.Addon) []string {
 	}
 	return names
 }
-
-func (a *app) kubeconfig() api.Config {
-	config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
-	return config
-}
-
-func (a *app) contextNames() []string { return slices.Collect(maps.Keys(a.kubeconfig().Contexts)) }

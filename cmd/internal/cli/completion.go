@@ -15,7 +15,7 @@ import (
 
 func (a *app) completionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "completion",
+		Use:   "completion VERB",
 		Short: "Set up tab completion",
 		Long: `Complete verbs, flags, addon names and contexts. "install" is for use through
 kubectl. The other verbs print a script for running kubectl-addons directly.`,

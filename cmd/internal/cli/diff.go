@@ -2,13 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -102,32 +99,4 @@ func printUnified(w io.Writer, o plugin.ObjectResult) {
 		}
 		fmt.Fprintln(w, line)
 	}
-}
-
-// runExternalDiff hands the program two folders, as kubectl does.
-func (a *app) runExternalDiff(ctx context.Context, w io.Writer, program []string, objects []plugin.ObjectResult) error {
-	dir, err := os.MkdirTemp("", "kubectl-addons-diff-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	live, merged := filepath.Join(dir, "LIVE"), filepath.Join(dir, "MERGED")
-	err = errors.Join(os.Mkdir(live, 0o700), os.Mkdir(merged, 0o700))
-	for i, o := range objects {
-		name := diffName(o)
-		if len(name) > 200 {
-			name = fmt.Sprintf("%.190s-%d", name, i)
-		}
-		err = errors.Join(err, os.WriteFile(filepath.Join(live, name), []byte(o.Before), 0o600), os.WriteFile(filepath.Join(merged, name), []byte(o.After), 0o600))
-	}
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, program[0], append(program[1:], live, merged)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.In, w, a.ErrOut
-	// diff programs exit 1 for a difference.
-	if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() != 1 {
-		return fmt.Errorf("KUBECTL_EXTERNAL_DIFF (%s): %w", program[0], err)
-	}
-	return nil
 }

@@ -31,11 +31,17 @@ func docsRoot() *cobra.Command {
 
 // everyVerb lists verbs and those below them, in the order of the root help.
 func everyVerb(root *cobra.Command) []*cobra.Command {
-	var verbs []*cobra.Command
-	for _, group := range verbGroups() {
-		for _, verb := range group.of(root) {
-			verbs = append(append(verbs, verb), verb.Commands()...)
+	var names []string
+	for _, group := range new(app).verbGroups() {
+		for _, verb := range group.Commands {
+			names = append(names, verb.Name())
 		}
+	}
+	var verbs []*cobra.Command
+	for _, name := range append(names, "help") {
+		verb, _, _ := root.Find([]string{name})
+		verbs = append(verbs, verb)
+		verbs = append(verbs, verb.Commands()...)
 	}
 	return verbs
 }
@@ -44,6 +50,7 @@ func TestCommandReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Commands\n\nGenerated from the program's help by `make docs`.\n\n")
 	page.WriteString("Every verb takes `--dir`, which names the workspace, and kubectl's own flags; `kubectl addons options` lists them.\n")
+	page.WriteString("`-v=6` logs each request to the cluster on standard error, and `-v=7` its headers. Higher levels add nothing, since bodies hold secrets.\n")
 	page.WriteString("The exit code is 0 for done or no difference, 1 for a difference, and 2 for an error.\n")
 	cell := strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`, "\n", " ")
 	for _, verb := range everyVerb(docsRoot()) {
@@ -53,7 +60,7 @@ func TestCommandReference(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "```\n\n```sh\n%s\n```\n", strings.ReplaceAll("\n"+verb.Example, "\n  ", "\n")[1:])
 		header := "\n| Flag | Meaning |\n|---|---|\n"
-		ownFlags(verb).VisitAll(func(f *pflag.Flag) {
+		verb.LocalNonPersistentFlags().VisitAll(func(f *pflag.Flag) {
 			value, meaning := pflag.UnquoteUsage(f)
 			name := strings.TrimPrefix("-"+f.Shorthand+", ", "-, ") + strings.TrimSpace("--"+f.Name+" "+value)
 			if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, f.DefValue) {
@@ -82,16 +89,22 @@ func TestHelp(t *testing.T) {
 	}
 	for _, verb := range append(verbs, root) {
 		var help strings.Builder
-		printHelp(&help, verb)
+		verb.SetOut(&help)
+		verb.HelpFunc()(verb, nil)
 		for line := range strings.SplitSeq(help.String(), "\n") {
 			if len([]rune(line)) > helpWidth {
 				t.Errorf("%s: wider than %d columns: %s", verb.CommandPath(), helpWidth, line)
 			}
 		}
-		if !strings.Contains(verb.Example, "kubectl addons") || strings.Contains(help.String(), "--certificate-authority") {
+		buried := verb.Name() != "options" && strings.Contains(help.String(), "--certificate-authority")
+		if !strings.Contains(verb.Example, "kubectl addons") || buried {
 			t.Errorf("%s needs an example, and none of kubectl's flags:\n%s", verb.CommandPath(), &help)
 		}
 		checkCommands(t, verb.CommandPath(), verb.Example, true)
+		// Normalising reads the text as Markdown, which can swallow characters.
+		if words := strings.Join(strings.Fields(verb.Long), " "); !strings.Contains(strings.Join(strings.Fields(help.String()), " "), words) {
+			t.Errorf("%s: the help has changed its description:\n%s", verb.CommandPath(), &help)
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ type exportFlags struct {
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export flux|argocd",
-		Short: "Print objects that have Flux or Argo CD reconcile the vendored folders",
+		Short: "Print objects that hand the vendored folders to Flux or Argo CD",
 		Long: `Print the objects that have Flux or Argo CD reconcile the vendored folders, in
 the order that install would use, with only the chosen CNI. Variables are
 filled in; a secret one is refused. What does not carry over goes to stderr.

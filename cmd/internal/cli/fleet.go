@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -186,11 +185,4 @@ func (a *app) kubeFor(context string) *genericclioptions.ConfigFlags {
 	k.Impersonate, k.ImpersonateUID, k.ImpersonateGroup, k.ImpersonateUserExtra = a.kube.Impersonate, a.kube.ImpersonateUID, a.kube.ImpersonateGroup, a.kube.ImpersonateUserExtra
 	k.Insecure, k.DisableCompression = a.kube.Insecure, a.kube.DisableCompression
 	return k
-}
-
-func withoutPassword(server string) string {
-	if u, err := url.Parse(server); err == nil {
-		return u.Redacted()
-	}
-	return server
 }

@@ -5,36 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/kubectl/pkg/util/templates"
+	"k8s.io/kubectl/pkg/util/term"
 
 	"example.com/kubectl-addons/internal/suggest"
 )
 
 const helpWidth = 80
 
-// verbGroup is a heading of the root help. Verbs are in the order of their use.
-type verbGroup struct {
-	title string
-	verbs []string
-}
-
-func verbGroups() []verbGroup {
-	return []verbGroup{
-		{"Choose addons", []string{"init", "add", "remove", "list", "show"}},
-		{"Vendor them", []string{"vendor"}},
-		{"Run them on a cluster", []string{"install", "diff", "status", "uninstall"}},
-		{"Take them elsewhere", []string{"bundle", "export"}},
-		{"Other", []string{"completion", "schema", "options", "version", "help"}},
-	}
-}
-
 // addHelp gives the finished tree of verbs kubectl's manner of help and of usage errors.
-func addHelp(root *cobra.Command) {
+func addHelp(root *cobra.Command, groups templates.CommandGroups) {
 	root.Long = `Vendor cluster addons into your repository, with every image pinned by digest,
 and install exactly those bytes: offline, in order, with one CNI.`
 	root.Example = `  # Install what a new cluster lacks, from the copies in this binary
@@ -44,8 +29,9 @@ and install exactly those bytes: offline, in order, with one CNI.`
   kubectl addons init --cni-plugin cilium metallb cert-manager
   kubectl addons vendor
   kubectl addons install`
-	root.AddCommand(optionsCommand())
 	root.SetHelpCommand(helpCommand())
+	// kubectl's other flags would bury a verb's own.
+	templates.ActsAsRootCommand(root, []string{"help"}, groups...).ExposeFlags(root, "dir")
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { printHelp(cmd.OutOrStdout(), cmd) })
 	root.SetFlagErrorFunc(flagError)
 	elsewhere := map[string][]string{
@@ -57,75 +43,47 @@ and install exactly those bytes: offline, in order, with one CNI.`
 }
 
 func printHelp(w io.Writer, cmd *cobra.Command) {
-	fmt.Fprintf(w, "%s\n", cmp.Or(cmd.Long, cmd.Short))
-	if cmd.Example != "" {
-		fmt.Fprintf(w, "\nExamples:\n%s\n", cmd.Example)
-	}
-	if !cmd.HasParent() {
-		for _, group := range verbGroups() {
-			printVerbs(w, group.title, group.of(cmd))
+	cmd.DisableFlagsInUseLine = true
+	// LongDesc starts every paragraph but the first with a space.
+	about := strings.ReplaceAll(templates.LongDesc(cmp.Or(cmd.Long, cmd.Short)), "\n\n ", "\n\n")
+	// One line of kubectl's template names the program's file, where the others name the command.
+	sections := strings.ReplaceAll(cmd.UsageString(), `Use "kubectl-addons `, `Use "kubectl addons `)
+	printWrapped(w, about+sections)
+}
+
+// printWrapped fits help to the terminal as kubectl does, and to helpWidth where kubectl would not wrap at all.
+func printWrapped(w io.Writer, text string) {
+	width, _ := term.GetWordWrapperLimit() // 0 without a terminal
+	width = cmp.Or(width, helpWidth)
+	const tab = "        "
+	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
+		line = strings.TrimRight(line, " ")
+		flagUsage, isFlagUsage := strings.CutPrefix(line, "\t")
+		if isFlagUsage {
+			wrapped := wordwrap.WrapString(flagUsage, width-uint(len(tab)))
+			fmt.Fprintln(w, tab+strings.ReplaceAll(wrapped, "\n", "\n"+tab))
+		} else {
+			fmt.Fprintln(w, wordwrap.WrapString(line, width))
 		}
-	} else {
-		printVerbs(w, "Verbs", cmd.Commands())
 	}
-	if flags := ownFlags(cmd); flags.HasAvailableFlags() {
-		fmt.Fprintf(w, "\nOptions:\n%s", flags.FlagUsagesWrapped(helpWidth))
-	}
-	fmt.Fprintf(w, "\nUsage:\n  %s\n\n", usage(cmd))
-	if cmd.HasSubCommands() {
-		fmt.Fprintf(w, "Use \"%s VERB --help\" for more about a verb.\n", cmd.CommandPath())
-	}
-	fmt.Fprintln(w, `Use "kubectl addons options" for the flags of all verbs, such as --context.`)
-}
-
-func (g verbGroup) of(root *cobra.Command) []*cobra.Command {
-	verbs := slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return !slices.Contains(g.verbs, c.Name()) })
-	slices.SortFunc(verbs, func(a, b *cobra.Command) int {
-		return slices.Index(g.verbs, a.Name()) - slices.Index(g.verbs, b.Name())
-	})
-	return verbs
-}
-
-func printVerbs(w io.Writer, title string, verbs []*cobra.Command) {
-	if len(verbs) > 0 {
-		fmt.Fprintf(w, "\n%s:\n", title)
-	}
-	const indent = 14
-	for _, verb := range verbs {
-		text := wordwrap.WrapString(verb.Short, helpWidth-indent)
-		fmt.Fprintf(w, "%-*s%s\n", indent, "  "+verb.Name(), strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent)))
-	}
-}
-
-// ownFlags leaves out kubectl's flags, which would bury the rest.
-func ownFlags(cmd *cobra.Command) *pflag.FlagSet {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		if f.Name == "dir" || f.Name != "help" && cmd.Root().PersistentFlags().Lookup(f.Name) != f {
-			flags.AddFlag(f)
-		}
-	})
-	return flags
 }
 
 func usage(cmd *cobra.Command) string {
 	_, arguments, _ := strings.Cut(cmd.Use, " ")
-	if arguments == "" && cmd.HasSubCommands() {
-		arguments = "VERB"
-	}
 	return strings.TrimSpace(cmd.CommandPath()+" "+arguments) + " [options]"
 }
 
 func optionsCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "options",
 		Short:   "List the flags that every verb takes",
 		Example: "  kubectl addons options",
 		Args:    takes(0),
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "Every verb takes these. All but --dir work as in kubectl.\n\n%s", cmd.InheritedFlags().FlagUsagesWrapped(helpWidth))
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	templates.UseOptionsTemplates(cmd)
+	cmd.SetHelpFunc(func(cmd *cobra.Command, _ []string) { printWrapped(cmd.OutOrStdout(), cmd.UsageString()) })
+	return cmd
 }
 
 func helpCommand() *cobra.Command {

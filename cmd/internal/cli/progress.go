@@ -48,7 +48,9 @@ func (a *app) newDisplay() *display {
 	s := &screen{w: a.ErrOut, color: colors(a.ErrOut), working: map[string]activity{}, stop: make(chan struct{}), pipe: make(chan os.Signal, 1)}
 	// Without this, `2>&1 | head` would kill a run between two writes, with the Lease held.
 	signal.Notify(s.pipe, syscall.SIGPIPE)
-	if f, ok := a.ErrOut.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+	// Redrawing would erase the lines that -v logs.
+	redraw := os.Getenv("TERM") != "dumb" && a.verbosity <= 0
+	if f, ok := a.ErrOut.(*os.File); ok && redraw && term.IsTerminal(int(f.Fd())) {
 		s.tty = f
 		go s.tick()
 	}

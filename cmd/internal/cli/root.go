@@ -8,11 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/klog/v2"
+	"k8s.io/kubectl/pkg/util/templates"
 
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
@@ -26,14 +25,14 @@ type app struct {
 	genericiooptions.IOStreams
 	kube *genericclioptions.ConfigFlags
 	dir  string
+	// verbosity is the value of -v.
+	verbosity int
 
 	cloud plugin.Cloud
 }
 
 // Run executes one command line and returns its exit code.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	// client-go logs what it also returns as errors.
-	klog.SetLogger(logr.Discard())
 	root := newRootCommand(streams)
 	root.SetArgs(args)
 	switch err := root.ExecuteContext(ctx); {
@@ -50,34 +49,37 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	a := &app{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
-		Use:           "kubectl-addons",
-		Short:         "Vendor cluster addons into your repository, and install exactly those bytes",
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl addons"},
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "kubectl-addons",
+		Short:             "Vendor cluster addons into your repository, and install exactly those bytes",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl addons"},
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return startLogging(a.ErrOut, a.verbosity) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	root.PersistentFlags().StringVar(&a.dir, "dir", "", "The workspace. Default: the nearest one up from the current folder, else the embedded one.")
 	a.kube.AddFlags(root.PersistentFlags())
-	// Verbs that make a workspace.
-	root.AddCommand(a.initCommand(), a.addCommand(), a.removeCommand(), a.listCommand(), a.showCommand(), a.schemaCommand(), a.versionCommand())
+	root.PersistentFlags().IntVarP(&a.verbosity, "v", "v", 0, "How much to log. 6 shows each request to the cluster, and 7 its headers. Bodies are never shown.")
 
-	// Verbs that vendor.
-	root.AddCommand(a.vendorCommand())
-
-	// Verbs that act on a cluster.
-	root.AddCommand(a.installCommand(), a.diffCommand(), a.statusCommand(), a.uninstallCommand())
-
-	// Verbs that carry a workspace elsewhere.
-	root.AddCommand(a.bundleCommand())
-	root.AddCommand(a.exportCommand())
-
-	root.AddCommand(a.completionCommand())
-	addHelp(root)
+	groups := a.verbGroups()
+	groups.Add(root)
+	addHelp(root, groups)
 	a.addCompletions(root)
 	return root
+}
+
+// verbGroups returns every verb under its heading in the root help, in the order of their use.
+func (a *app) verbGroups() templates.CommandGroups {
+	return templates.CommandGroups{
+		{Message: "Choose addons:", Commands: []*cobra.Command{a.initCommand(), a.addCommand(), a.removeCommand(), a.listCommand(), a.showCommand()}},
+		{Message: "Vendor them:", Commands: []*cobra.Command{a.vendorCommand()}},
+		{Message: "Run them on a cluster:", Commands: []*cobra.Command{a.installCommand(), a.diffCommand(), a.statusCommand(), a.uninstallCommand()}},
+		{Message: "Take them elsewhere:", Commands: []*cobra.Command{a.bundleCommand(), a.exportCommand()}},
+		{Message: "Other:", Commands: []*cobra.Command{a.completionCommand(), a.schemaCommand(), optionsCommand(), a.versionCommand()}},
+	}
 }
 
 // workspaceDir returns the folder that --dir names or the nearest workspace, or "" outside any.
