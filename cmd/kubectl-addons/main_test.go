@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,6 +44,13 @@ func sharedCluster(t *testing.T) *testenv.Cluster {
 	return shared
 }
 
+// refusingProxy gets every request that is not for loopback.
+var refusingProxy = sync.OnceValue(func() *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "tests reach only loopback", http.StatusForbidden)
+	}))
+})
+
 // user runs the plugin in a folder and a home of their own, with an empty PATH and no cluster.
 type user struct {
 	t   *testing.T
@@ -53,6 +62,7 @@ func newUser(t *testing.T, env ...string) *user {
 	home := t.TempDir()
 	return &user{t: t, dir: t.TempDir(), env: append([]string{
 		"RUN_AS_KUBECTL_ADDONS=1", "PATH=", "HOME=" + home, "XDG_CACHE_HOME=" + filepath.Join(home, "cache"),
+		"HTTPS_PROXY=" + refusingProxy().URL, "HTTP_PROXY=" + refusingProxy().URL,
 	}, env...)}
 }
 
@@ -104,5 +114,12 @@ func wantText(t *testing.T, got string, parts ...string) {
 		if !strings.Contains(got, part) {
 			t.Errorf("missing %q in:\n%s", part, got)
 		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

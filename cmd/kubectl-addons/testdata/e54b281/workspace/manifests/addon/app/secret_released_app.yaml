@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: app
+  namespace: released
+stringData:
+  token: ${TOKEN}
