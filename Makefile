@@ -1,4 +1,4 @@
-# Tests and builds share one build cache, so nothing here may change compiler flags.
+# Tests and builds share one build cache, so only `race` may change compiler flags.
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -10,7 +10,7 @@ BIN := bin/kubectl-addons
 LDFLAGS = -s -w -X example.com/kubectl-addons/cmd/internal/cli.version=$(VERSION)
 EMBEDDED := manifests/embedded
 
-.PHONY: build install test lint demo e2e bench schema manifests manifests-check manifests-upstream
+.PHONY: build install test race lint apidiff demo e2e bench schema manifests manifests-check manifests-upstream
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/kubectl-addons
@@ -22,6 +22,13 @@ install:
 
 test:
 	hack/with-apiserver go test -timeout 20m ./...
+
+# The race detector needs a C compiler, and is slow: -short cuts the longest ones down.
+race:
+	CGO_ENABLED=1 hack/with-apiserver go test -race -short -timeout 30m ./plugin/... ./vendorer/...
+
+apidiff:
+	hack/apidiff
 
 # A cache shared between checkouts replays findings under the other one's paths, where no exclusion matches.
 lint:

@@ -9,13 +9,15 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # apidiff reads the released commit
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
       - uses: golangci/golangci-lint-action@v8
         with:
           version: v2.12.2
-      - run: make manifests-check test
+      - run: make manifests-check apidiff test race

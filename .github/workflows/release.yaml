@@ -17,7 +17,7 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: make manifests-check test
+      - run: make manifests-check apidiff test
       - name: Vendor the whole catalog into the binary
         run: make manifests-upstream
       - uses: goreleaser/goreleaser-action@v6
