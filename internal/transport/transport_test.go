@@ -1,8 +1,6 @@
 package transport
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"testing"
 	"time"
@@ -21,24 +19,6 @@ func TestPauses(t *testing.T) {
 		pause, again := pauseAfter(&http.Response{StatusCode: c.status, Header: http.Header{"Retry-After": {c.retryAfter}}}, nil, c.attempt)
 		if again != (c.pause > 0) || again && pause != c.pause {
 			t.Errorf("%+v: got %s, %v", c, pause, again)
-		}
-	}
-}
-
-type counting struct{ requests *int }
-
-func (c counting) RoundTrip(*http.Request) (*http.Response, error) {
-	*c.requests++
-	return nil, io.EOF
-}
-
-func TestPlainHTTPIsForLoopbackRegistriesOnly(t *testing.T) {
-	for url, want := range map[string]int{"http://192.0.2.1/v2/": 0, "http://registry.test/v2/": 0, "https://registry.test/v2/": 1, "http://127.0.0.1:5000/v2/": 1, "http://[::1]/v2/": 1} {
-		r, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		passed := 0
-		_, err := SecureOnly{counting{&passed}}.RoundTrip(r) //nolint:bodyclose // there is never a response
-		if passed != want || errors.Is(err, io.EOF) != (want == 1) {
-			t.Errorf("%s: %d requests, %v", url, passed, err)
 		}
 	}
 }

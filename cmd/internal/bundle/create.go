@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/kubectl-addons/internal/login"
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/internal/transport"
 	"example.com/kubectl-addons/internal/yamlfile"
@@ -53,12 +53,12 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 		return nil, err
 	}
 	web := transport.New()
-	puller, err := transport.NewPuller(web, authn.DefaultKeychain)
+	puller, err := transport.NewPuller(web)
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{
-		puller: puller, web: transport.SecureOnly{RoundTripper: web}, mirrors: o.Mirrors,
+		puller: puller, web: login.Registry{Base: web}, mirrors: o.Mirrors,
 		inline: map[v1.Hash][]byte{}, downloads: map[v1.Hash]download{},
 	}
 	if err := p.addImages(ctx, created.Images); err != nil {

@@ -16,6 +16,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"example.com/kubectl-addons/internal/login"
 )
 
 const (
@@ -136,7 +138,7 @@ func (t *transfer) fetch(ctx context.Context, blob download) error {
 }
 
 func (blob download) get(ctx context.Context, offset int64) (*http.Response, error) {
-	auth, err := authn.Resolve(ctx, authn.DefaultKeychain, blob.from)
+	auth, err := authn.Resolve(ctx, login.Keychain(), blob.from)
 	if err != nil {
 		return nil, err
 	}

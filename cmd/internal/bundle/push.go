@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-addons/internal/images"
+	"example.com/kubectl-addons/internal/login"
 	"example.com/kubectl-addons/internal/transport"
 )
 
@@ -62,11 +63,12 @@ func (b *Bundle) Push(ctx context.Context, destination string, o PushOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	base := transport.New()
-	if !o.PlainHTTP {
-		base = transport.SecureOnly{RoundTripper: base}
+	web := login.Registry{Base: transport.New()}
+	if o.PlainHTTP {
+		host, _, _ := strings.Cut(destination, "/")
+		web.PlainHost = (&url.URL{Host: host}).Hostname()
 	}
-	pusher, err := remote.NewPusher(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(base))
+	pusher, err := remote.NewPusher(remote.WithAuthFromKeychain(login.Keychain()), remote.WithTransport(web))
 	if err != nil {
 		return nil, err
 	}

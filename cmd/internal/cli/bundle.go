@@ -97,7 +97,7 @@ registry has are not sent again, so the same command resumes.`,
 			return a.printPushed(args[0], pushed, out)
 		},
 	}
-	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "Allow a registry without TLS. One on loopback needs no flag.")
+	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "Allow a registry without TLS, and send its login unencrypted. One on loopback needs no flag.")
 	addFormatFlag(cmd, &out)
 	return cmd
 }

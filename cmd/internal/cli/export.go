@@ -14,6 +14,7 @@ import (
 
 	"example.com/kubectl-addons/cmd/internal/export"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/plugin"
 )
 
@@ -148,7 +149,7 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 	origin, folder := export.Locate(r.Workspace.Dir)
 	r.Repo, r.Path, r.Revision = cmp.Or(f.repo, origin), path.Clean(cmp.Or(f.path, folder)), f.revision
 	switch {
-	case export.WithoutCredentials(f.repo) != f.repo:
+	case redact.URL(f.repo) != f.repo:
 		return r, errors.New("--repo holds credentials, which would be printed: give them to the engine as a Secret")
 	case f.repo != "" && !strings.Contains(f.repo, ":"):
 		return r, fmt.Errorf("--repo %q must be a git URL", f.repo)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
 )
@@ -41,7 +42,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	case errors.Is(err, errDifference):
 		return 1
 	default:
-		fmt.Fprintln(streams.ErrOut, colors(streams.ErrOut).red("error:"), err)
+		// Libraries quote URLs whole.
+		fmt.Fprintln(streams.ErrOut, colors(streams.ErrOut).red("error:"), redact.URLsIn(err.Error()))
 		return 2
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/transport"
 )
 
@@ -74,9 +75,9 @@ func limited[T any](ctx context.Context, c *Client, own time.Duration, what stri
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case inner.Err() != nil:
-		err = fmt.Errorf("%s: timed out after %s; raise the limit with --timeout", Redact(what), limit)
+		err = fmt.Errorf("%s: timed out after %s; raise the limit with --timeout", redact.URL(what), limit)
 	default:
-		err = fmt.Errorf("%s: %w", Redact(what), err)
+		err = fmt.Errorf("%s: %w", redact.URL(what), err)
 	}
 	return result, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/vendorer/internal/tree"
 )
 
@@ -42,7 +43,7 @@ type Submodule func(repo, commit string) (*tree.Node, error)
 // Root returns the commit's top folder. repo is where it came from, since a submodule's URL may be relative.
 // A submodule is opened only when a path leads into it.
 func (c *Commit) Root(repo string, open Submodule) *tree.Node {
-	t := &tree.Tree{Origin: Redact(repo)}
+	t := &tree.Tree{Origin: redact.URL(repo)}
 	t.Root = c.folder(c.root, ".", func(dir, commit string) (map[string]*tree.Node, error) {
 		address, err := submoduleURL(t, repo, dir)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/suggest"
 )
 
@@ -34,15 +35,18 @@ type Refs struct {
 func (c *Client) Refs(ctx context.Context, l Location) (*Refs, error) {
 	return c.listings.Get(strings.TrimSuffix(l.Repo, ".git"), func() (*Refs, error) {
 		return limited(ctx, c, l.Timeout, l.Repo, func(ctx context.Context) (*Refs, error) {
-			remote := c.gitRemote(l.Repo)
+			remote, err := c.gitRemote(l.Repo)
+			if err != nil {
+				return nil, err
+			}
 			listed, err := remote.list(ctx)
-			return &Refs{repo: Redact(l.Repo), remote: remote, listed: listed}, err
+			return &Refs{repo: redact.URL(l.Repo), remote: remote, listed: listed}, err
 		})
 	})
 }
 
 // gitRemote applies mirrors. One for a host's https URLs stands in for its ssh URLs too.
-func (c *Client) gitRemote(repo string) gitRemote {
+func (c *Client) gitRemote(repo string) (gitRemote, error) {
 	spellings := []string{repo}
 	if s, ok := parseSSH(repo); ok {
 		path := "/" + strings.TrimPrefix(s.path, "/")
@@ -56,9 +60,13 @@ func (c *Client) gitRemote(repo string) gitRemote {
 		}
 	}
 	if s, ok := parseSSH(address); ok {
-		return s
+		return s, nil
 	}
-	return &httpRemote{visit: c.newVisit(), url: address}
+	v, err := c.newVisit(address)
+	if err != nil {
+		return nil, err
+	}
+	return &httpRemote{visit: v, url: v.start}, nil
 }
 
 // Tags returns the names of the tags, sorted.
@@ -109,7 +117,7 @@ func (r *Refs) find(ref string) (listed, commit plumbing.Hash, ok bool) {
 // Commit returns exactly that commit, from the cache or else from the repository. l.Ref says where to look for it.
 func (c *Client) Commit(ctx context.Context, l Location, id string) (*Commit, error) {
 	if !IsCommit(id) {
-		return nil, fmt.Errorf("%s: %q is not a commit", Redact(l.Repo), id)
+		return nil, fmt.Errorf("%s: %q is not a commit", redact.URL(l.Repo), id)
 	}
 	return c.commits.Get(strings.TrimSuffix(l.Repo, ".git")+" "+id, func() (*Commit, error) {
 		if commit, err := openCommit(c.Cache.read("git", id), plumbing.NewHash(id)); err == nil {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/kubectl-addons/internal/redact"
 )
 
 // Location is a remote source, spelled as kustomize spells it. Some spellings fit both
@@ -35,22 +37,7 @@ var (
 	repoMarkers = []*regexp.Regexp{
 		regexp.MustCompile(`^((?:.*?/)?_git/[^/]+)(?:/(.*))?$`), regexp.MustCompile(`^(.*?)//(.*)$`), regexp.MustCompile(`^(.*?\.git)(?:/(.*))?$`),
 	}
-	userInfo = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.:-]*://)[^/]*@`)
-	// A password with a slash in it makes the URL invalid, and the error that says so must not show it.
-	brokenLogin = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.:-]*://)[^/:\[]*:\d*[^/\d][^@]*@`)
-	sshPassword = regexp.MustCompile(`^((?i:git::)?(?i:ssh)://[^/:@]*)(:[^/]*)?@`)
-	secretParam = regexp.MustCompile(`(?i)([?&][^=&]*(?:token|sig|key|secret|pass|credential|auth)[^=&]*=)[^&]*`)
 )
-
-// Redact removes credentials from a URL. What it returns is fit for the lock and for messages.
-func Redact(u string) string {
-	if sshPassword.MatchString(u) {
-		u = sshPassword.ReplaceAllString(u, "$1@") // the user is part of the address
-	} else {
-		u = brokenLogin.ReplaceAllString(userInfo.ReplaceAllString(u, "$1"), "$1")
-	}
-	return secretParam.ReplaceAllString(u, "${1}REDACTED")
-}
 
 // IsRemote tells a URL, in any spelling, from a path.
 func IsRemote(s string) bool {
@@ -69,7 +56,7 @@ func trimGitPrefix(s string) string {
 func Parse(raw string) (Location, error) {
 	l, err := parse(raw)
 	if err != nil {
-		return Location{}, fmt.Errorf("%q: %w", Redact(raw), err)
+		return Location{}, fmt.Errorf("%q: %w", redact.URL(raw), err)
 	}
 	return l, nil
 }

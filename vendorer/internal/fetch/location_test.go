@@ -42,22 +42,6 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestRedact(t *testing.T) {
-	for raw, want := range map[string]string{
-		"https://token@h.test/a@b?ref=v1":            "https://h.test/a@b?ref=v1",
-		"git::https://me:p@ss@h.test/r":              "git::https://h.test/r",
-		"https://me:pa/ss@h.test/r":                  "https://h.test/r",
-		"https://h.test:8443/a@b":                    "https://h.test:8443/a@b",
-		"ssh://git:pass@h.test/r":                    "ssh://git@h.test/r",
-		"git@h.test:o/r":                             "git@h.test:o/r",
-		"https://h.test/a?v=1&X-Amz-Signature=s&w=2": "https://h.test/a?v=1&X-Amz-Signature=REDACTED&w=2",
-	} {
-		if got := Redact(raw); got != want {
-			t.Errorf("%s: got %s", raw, got)
-		}
-	}
-}
-
 func TestTagged(t *testing.T) {
 	for file, want := range map[string]string{
 		"https://github.com/o/r/releases/download/api%2Fv1/a.yaml":      "https://github.com/o/r api/v1",

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"example.com/kubectl-addons/internal/images"
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/transport"
 )
 
@@ -27,7 +28,7 @@ func (c *Client) Reference(image string) (name.Reference, error) {
 }
 
 func (c *Client) newPuller() (*remote.Puller, error) {
-	return transport.NewPuller(c.transport, keychain(), remote.WithUserAgent(userAgent))
+	return transport.NewPuller(c.transport, remote.WithUserAgent(userAgent))
 }
 
 // Artifact is oci://REPOSITORY[:TAG][@DIGEST][//PATH].
@@ -37,15 +38,16 @@ type Artifact struct{ Repo, Tag, Digest, Path string }
 func ParseArtifact(raw string) (Artifact, error) {
 	var a Artifact
 	rest := strings.TrimPrefix(raw, "oci://")
-	if userInfo.MatchString("oci://"+rest) || hasScheme.MatchString(rest) {
-		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG]; credentials come from `docker login` or `helm registry login`", Redact("oci://"+rest))
+	if redact.WithoutLogin("oci://"+rest) != "oci://"+rest || hasScheme.MatchString(rest) {
+		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG]; credentials come from `docker login` or `helm registry login`", redact.URL("oci://"+rest))
 	}
 	rest, a.Path, _ = strings.Cut(rest, "//")
 	ref := images.Split(rest)
 	a.Repo, a.Tag, a.Digest = ref.Name, ref.Tag, ref.Digest
 	a.Path = path.Clean(a.Path)
 	if _, err := name.NewRepository(a.Repo); err != nil {
-		return a, fmt.Errorf("%q: %w", raw, err)
+		// The registry client's error would quote the text, which may end in a token.
+		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG], with a repository of lower-case letters, digits and ./_-", redact.URL("oci://"+strings.TrimPrefix(raw, "oci://")))
 	}
 	return a, nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"example.com/kubectl-addons/internal/login"
 )
 
 // Index is a Helm repository's index.yaml.
@@ -40,7 +42,7 @@ func (e IndexEntry) ArchiveURL(repo string) (string, error) {
 	}
 	base.Path, base.RawPath = strings.TrimSuffix(base.Path, "/")+"/", ""
 	resolved := base.ResolveReference(archive)
-	if resolved.Scheme == base.Scheme && resolved.Host == base.Host {
+	if login.SameOrigin(resolved, base) {
 		if resolved.User == nil {
 			resolved.User = base.User
 		}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/vendorer/internal/fetch"
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/vendorer/internal/helm"
 )
 
@@ -74,7 +74,7 @@ func (w *walker) chartValues(v visit, entry types.HelmChart) (map[string]any, er
 			if err != nil {
 				return nil, err
 			}
-			if values, err = helm.MergeFile(values, fetch.Redact(file), data); err != nil {
+			if values, err = helm.MergeFile(values, redact.URL(file), data); err != nil {
 				return nil, err
 			}
 		}

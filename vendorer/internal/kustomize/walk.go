@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
 	"example.com/kubectl-addons/vendorer/internal/tree"
@@ -214,7 +215,7 @@ func (w *walker) resource(v visit, entry string) (string, error) {
 // fileName spells a file so that kustomize cannot take it for a URL. The base name stays: it is a generator's default key.
 func (w *walker) fileName(v, file visit, entry string) string {
 	if file.mount != v.mount {
-		address, _, _ := strings.Cut(fetch.Redact(entry), "?")
+		address, _, _ := strings.Cut(redact.URL(entry), "?")
 		return fmt.Sprintf("./.remote-%d/%s", file.mount, path.Base(address))
 	}
 	return "./" + strings.TrimPrefix(file.Path, v.Path+"/")
@@ -244,7 +245,7 @@ func (w *walker) yamlFile(v visit, entry string) (string, error) {
 		return "", err
 	}
 	w.store(v, name, data)
-	return name, checkAliases(fetch.Redact(entry), data)
+	return name, checkAliases(redact.URL(entry), data)
 }
 
 func (w *walker) store(v visit, name string, data []byte) {

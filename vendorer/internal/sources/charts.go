@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/suggest"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
@@ -57,7 +58,7 @@ func (s *session) publishedChart(n chartName, version string) (helm.Folder, erro
 	if err != nil {
 		return helm.Folder{}, err
 	}
-	return helm.Unpack(fetch.Redact(n.url())+"@"+version, data)
+	return helm.Unpack(redact.URL(n.url())+"@"+version, data)
 }
 
 func (s *session) registryChart(n chartName, version string) ([]byte, error) {
@@ -75,7 +76,7 @@ func (s *session) registryChart(n chartName, version string) ([]byte, error) {
 
 // nestedChart fetches a chart that a chart or a kustomization names, by a version or a range.
 func (s *session) nestedChart(n chartName, wanted string) (helm.Folder, error) {
-	asked := lock.Source{Kind: n.kind(), URL: fetch.Redact(n.url()), Ref: wanted}
+	asked := lock.Source{Kind: n.kind(), URL: redact.URL(n.url()), Ref: wanted}
 	version := pick(wanted, lockedVersions(s.binding.Sources, asked.URL))
 	if version == "" {
 		var err error
@@ -103,7 +104,7 @@ func (s *session) chartReleases(n chartName) releases {
 	if n.kind() == kindOCI {
 		return s.artifactReleases(n.url())
 	}
-	return releases{home: fetch.Redact(n.url()), needsList: true, defaultsToNewest: true, list: func() ([]string, error) {
+	return releases{home: redact.URL(n.url()), needsList: true, defaultsToNewest: true, list: func() ([]string, error) {
 		entries, err := s.indexEntries(n)
 		var versions []string
 		for _, entry := range entries {
@@ -120,13 +121,13 @@ func (s *session) indexEntries(n chartName) ([]helm.IndexEntry, error) {
 		if err != nil {
 			return nil, err
 		}
-		return helm.ParseIndex(fetch.Redact(url), data)
+		return helm.ParseIndex(redact.URL(url), data)
 	})
 	if err != nil {
 		return nil, err
 	}
 	if len(index.Entries[n.name]) == 0 {
-		return nil, fmt.Errorf("%s has no chart %q%s", fetch.Redact(n.repo), n.name, suggest.Hint(n.name, slices.Sorted(maps.Keys(index.Entries))))
+		return nil, fmt.Errorf("%s has no chart %q%s", redact.URL(n.repo), n.name, suggest.Hint(n.name, slices.Sorted(maps.Keys(index.Entries))))
 	}
 	return index.Entries[n.name], nil
 }
@@ -142,11 +143,11 @@ func (s *session) indexedChart(n chartName, version string) ([]byte, error) {
 	i := slices.IndexFunc(entries, func(e helm.IndexEntry) bool { return e.Version == version })
 	if i < 0 {
 		versions, _ := s.chartReleases(n).list()
-		return nil, noVersion(fetch.Redact(n.url()), version, versions)
+		return nil, noVersion(redact.URL(n.url()), version, versions)
 	}
 	url, err := entries[i].ArchiveURL(n.repo)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", fetch.Redact(n.url()), err)
+		return nil, fmt.Errorf("%s: %w", redact.URL(n.url()), err)
 	}
 	if isArtifact(url) {
 		a, err := fetch.ParseArtifact(url)
@@ -162,7 +163,7 @@ func (s *session) indexedChart(n chartName, version string) ([]byte, error) {
 	}
 	data, err := s.client.Download(s.ctx, url)
 	if digest := strings.TrimPrefix(entries[i].Digest, "sha256:"); err == nil && len(digest) == 64 && !strings.EqualFold("sha256:"+digest, fetch.Checksum(data)) {
-		err = fmt.Errorf("%s: %w", fetch.Redact(url), errIndexDigest)
+		err = fmt.Errorf("%s: %w", redact.URL(url), errIndexDigest)
 	}
 	return data, err
 }

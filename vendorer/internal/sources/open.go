@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
 	"example.com/kubectl-addons/vendorer/internal/tree"
 )
@@ -69,7 +70,7 @@ func (s *session) download(url string) ([]byte, error) {
 
 func (s *session) file(l fetch.Location) (tree.Place, error) {
 	data, err := s.download(l.File)
-	return tree.Lone(fetch.Redact(l.File), data), err
+	return tree.Lone(redact.URL(l.File), data), err
 }
 
 func (s *session) repository(l fetch.Location) (tree.Place, error) {
@@ -77,7 +78,7 @@ func (s *session) repository(l fetch.Location) (tree.Place, error) {
 	if err != nil {
 		return tree.Place{}, err
 	}
-	t := &tree.Tree{Origin: fetch.Redact(l.Repo), Root: root}
+	t := &tree.Tree{Origin: redact.URL(l.Repo), Root: root}
 	if l.Ref != "" {
 		t.Origin += "?ref=" + l.Ref
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
@@ -140,7 +141,7 @@ func (s *session) withCredentials(locked string) string {
 	for _, url := range written {
 		l, _ := fetch.Parse(s.fill(url))
 		for _, candidate := range []string{l.File, l.Repo} {
-			if fetch.Redact(candidate) == locked {
+			if redact.URL(candidate) == locked {
 				return candidate
 			}
 		}

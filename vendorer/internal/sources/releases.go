@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
 )
@@ -57,9 +58,9 @@ func (s *session) urlReleases(url string) releases {
 	if err != nil {
 		return releases{}
 	}
-	r := releases{home: fetch.Redact(l.Repo), needsList: true}
+	r := releases{home: redact.URL(l.Repo), needsList: true}
 	if repo, tag := fetch.Tagged(l.File); tag != "" {
-		r.home, _, _ = strings.Cut(fetch.Redact(l.File), placeholder)
+		r.home, _, _ = strings.Cut(redact.URL(l.File), placeholder)
 		r.bypassesMirror = s.options.Mirrors.URL(l.File) != l.File && s.options.Mirrors.URL(repo) == repo
 		r.needsList, l = false, fetch.Location{Repo: repo, Ref: tag}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
@@ -73,7 +74,7 @@ func (s *session) note(format string, args ...any) {
 
 // pinned returns the lock's source of that kind, URL and ref, or else one with only those filled in.
 func (s *session) pinned(kind, url, ref string) (lock.Source, bool) {
-	wanted := lock.Source{Kind: kind, URL: fetch.Redact(url), Ref: ref}
+	wanted := lock.Source{Kind: kind, URL: redact.URL(url), Ref: ref}
 	for _, source := range s.binding.Sources {
 		if sameSource(source, wanted) {
 			return source, true
