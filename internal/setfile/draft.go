@@ -1,13 +1,11 @@
 package setfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,13 +50,6 @@ func Start(dir, catalogFile string) (*Draft, error) {
 		text += "catalog: " + quote(filepath.ToSlash(catalogFile)) + "\n"
 	}
 	return newDraft(dir, []byte(text+"addons: []\n"))
-}
-
-var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
-
-func setName(dir string) string {
-	name := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-")
-	return cmp.Or(strings.TrimRight(name[:min(len(name), 63)], "-"), "default")
 }
 
 func newDraft(dir string, data []byte) (*Draft, error) {
