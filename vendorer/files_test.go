@@ -99,7 +99,8 @@ func TestOneObjectInTwoAddons(t *testing.T) {
 	s := newSite(t)
 	s.local(configMap("app", "1"), "")
 	s.vendor(Options{})
-	s.set("{name: app, source: {manifests: [app.yaml]}}", "{name: twin, source: {manifests: [app.yaml]}}")
+	s.write("twin.yaml", configMap("app", "2"))
+	s.set("{name: app, source: {manifests: [app.yaml]}}", "{name: twin, source: {manifests: [twin.yaml]}}")
 	s.refuses(Options{Names: []string{"twin"}}, "ConfigMap default/app", "addon/app", "addon/twin")
 }
 

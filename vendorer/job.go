@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/check"
@@ -74,7 +75,18 @@ func (j *job) inspect(context.Context) error {
 		j.drift(Drift{Kind: InputsChanged, Subject: name}, "its input %s changed", name)
 	}
 	j.stale = j.stale || j.writes && j.Licenses && !hasLicenses(j.old)
+	if wanted.Inputs == j.old.Inputs { // otherwise its folder may have moved
+		j.inspectList()
+	}
 	return j.inspectFiles()
+}
+
+// inspectList finds entries that the lock has lost or gained. Building the addon again restores the list.
+func (j *job) inspectList() {
+	for _, err := range vendored.CheckList(j.workspace, j.old) {
+		j.drift(Drift{Kind: LockDamaged, Subject: err.Path}, "%s", err.Problem())
+		j.stale = j.stale || j.writes
+	}
 }
 
 // sameJSON ignores the order of keys. No JSON at all equals null.
@@ -114,8 +126,8 @@ func (j *job) advance(ctx context.Context) error {
 	if j.isStarter() {
 		return j.compareStarter(ctx)
 	}
-	vendored := j.addon.Source.Vendored() != ""
-	if j.Update && vendored {
+	hasSource := j.addon.Source.Vendored() != ""
+	if j.Update && hasSource {
 		if err := j.probe(ctx); err != nil {
 			return err
 		}
@@ -128,7 +140,7 @@ func (j *job) advance(ctx context.Context) error {
 		j.entry = j.workspace.Set.LockEntry(j.addon)
 	}
 	j.entry.Managed = managed
-	if j.stale && vendored {
+	if j.stale && hasSource {
 		return j.build(ctx)
 	}
 	if j.stale && j.old != nil {

@@ -86,6 +86,7 @@ const (
 	InputsChanged DriftKind = "inputs-changed"
 	HandEdit      DriftKind = "hand-edit"
 	FileMissing   DriftKind = "file-missing"
+	LockDamaged   DriftKind = "lock-damaged"
 	NewRelease    DriftKind = "new-release"
 	SourceChanged DriftKind = "source-changed"
 	ImageReplaced DriftKind = "image-replaced"

@@ -85,7 +85,11 @@ func changeLines(changes []vendorer.Change) []string {
 	var lines []string
 	for _, c := range changes {
 		sign := cmp.Or(map[string]string{"added": "+", "removed": "-"}[string(c.Action)], "~")
-		lines = append(lines, sign+" "+oneLine(c.Object.String()))
+		name := c.Object.String()
+		if c.Hook != "" {
+			name += " (" + c.Hook + " hook)"
+		}
+		lines = append(lines, sign+" "+oneLine(name))
 		for i, f := range c.Fields {
 			if i == maxFieldsShown {
 				lines = append(lines, fmt.Sprintf("    and %d more fields; -o json lists them", len(c.Fields)-i))

@@ -62,11 +62,14 @@ type unit struct {
 	// ships are its own Namespaces and those of all that it waits for.
 	ships             map[string]bool
 	hooks, passingJob bool
+	// notes say which of its objects the engine does not get from it.
+	notes []string
 }
 
 func (r Request) units() (units []*unit, notes []string, err error) {
 	// An addon that is left out stands for what it waited for, so that the rest keep their order.
 	standsFor := map[string][]*unit{}
+	owners := owners{}
 	var errs []error
 	for _, step := range r.Steps {
 		a, err := r.Workspace.Set.Find(step.Addon)
@@ -77,8 +80,7 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 		for _, id := range step.After {
 			after = append(after, standsFor[id]...)
 		}
-		slices.SortFunc(after, func(a, b *unit) int { return strings.Compare(a.name, b.name) })
-		after = slices.Compact(after)
+		after = sortedUnits(after)
 		standsFor[a.ID()] = after
 		switch clouds := strings.Join(a.Source.Clouds(), ", "); {
 		case slices.Contains(r.Exclude, a.ID()):
@@ -94,7 +96,8 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 			notes = append(notes, a.ID()+": the engine neither detects another CNI nor starts without one; on a new cluster, install the CNI first")
 		}
 		u := &unit{Addon: a, name: nameOf(r.Workspace.Set.Name, a), path: path.Join(r.Path, r.Workspace.Set.Output, a.ID()), after: after}
-		errs = append(errs, u.load(r))
+		errs = append(errs, u.load(r, owners))
+		notes = append(notes, u.notes...)
 		units = append(units, u)
 		standsFor[a.ID()] = []*unit{u}
 	}
@@ -103,6 +106,10 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 	}
 	notes = append(notes, "the lock, the inventory, --mirror and install's checks do not carry over: run `kubectl addons vendor --check` in CI, and `install` no more on these clusters")
 	return units, notes, errors.Join(errs...)
+}
+
+func sortedUnits(units []*unit) []*unit {
+	return slices.Compact(slices.SortedFunc(slices.Values(units), func(a, b *unit) int { return strings.Compare(a.name, b.name) }))
 }
 
 // nameOf joins with dots, which no part can hold. Both engines also use the name as a label value.
@@ -116,7 +123,7 @@ func nameOf(set string, a manifests.Addon) string {
 }
 
 // load reads the addon's files, checked against the lock.
-func (u *unit) load(r Request) error {
+func (u *unit) load(r Request, owners owners) error {
 	u.ships = map[string]bool{"": true, "default": true, "kube-system": true, "kube-public": true, "kube-node-lease": true}
 	for _, before := range u.after {
 		maps.Copy(u.ships, before.ships)
@@ -131,19 +138,32 @@ func (u *unit) load(r Request) error {
 	}
 	fill := newFiller(u.Addon, r.Variables)
 	used := map[string]bool{}
+	leftOut := vendored.LeftOut(locked.Files)
 	for _, f := range files {
+		if leftOut[f.Path] {
+			u.notes = append(u.notes, fmt.Sprintf("%s: the %s hook %s is left out, since another object of the addon has its name",
+				u.ID(), object.FirstEvent(f.Hook), object.IDOfFile(f.File)))
+			continue
+		}
 		o, err := f.Object()
 		if err != nil {
 			return err
 		}
-		used[o.GetNamespace()] = true
-		u.add(o, fill)
+		patch := fill.patch(o)
+		owned, err := owners.claim(u, object.IDOf(o), patch)
+		if err != nil {
+			return errors.Join(fill.err(), err)
+		}
+		if owned {
+			used[o.GetNamespace()] = true
+			u.add(o, patch)
+		}
 	}
 	u.namespaces = slices.DeleteFunc(slices.Sorted(maps.Keys(used)), func(name string) bool { return u.ships[name] })
 	return fill.err()
 }
 
-func (u *unit) add(o *unstructured.Unstructured, fill *filler) {
+func (u *unit) add(o *unstructured.Unstructured, patch fields) {
 	id := object.IDOf(o)
 	if id.GroupKind() == object.Namespace {
 		u.ships[id.Name] = true
@@ -152,9 +172,9 @@ func (u *unit) add(o *unstructured.Unstructured, fill *filler) {
 	if annotations["helm.sh/resource-policy"] == "keep" && !object.HoldsData(id.GroupKind()) {
 		u.kept = append(u.kept, id)
 	}
-	u.hooks = u.hooks || annotations["helm.sh/hook"] != ""
+	u.hooks = u.hooks || annotations[object.HookAnnotation] != ""
 	u.passingJob = u.passingJob || id.GroupKind() == object.Job && object.Get[fields](o.Object, "spec")["ttlSecondsAfterFinished"] != nil
-	if patch := fill.patch(o); patch != nil {
+	if patch != nil {
 		u.patches = append(u.patches, patch)
 	}
 }

@@ -36,15 +36,19 @@ type Options struct {
 // Objects checks one addon's normalised objects, and reports all faults together.
 // A string that holds one of the declared variables is judged only by its type.
 func Objects(objects []*unstructured.Unstructured, o Options) error {
+	if len(objects) > object.MaxPerAddon {
+		return fmt.Errorf("it has %d objects, and an addon may have %d: split it into several addons", len(objects), object.MaxPerAddon)
+	}
 	c := &checker{Options: o, minor: apis.Minor(o.KubernetesVersion), crds: definitions(objects), fields: fieldCache{}}
-	seen := map[object.ID]bool{}
+	hooks := map[object.ID][]string{}
 	for _, u := range objects {
 		c.id = object.IDOf(u)
-		if seen[c.id] {
-			c.fail("", "the addon ships it twice")
+		hook := object.Hook(u.Object)
+		if text := clash(hook, hooks[c.id]); text != "" {
+			c.fail("", "%s", text)
 			continue
 		}
-		seen[c.id] = true
+		hooks[c.id] = append(hooks[c.id], hook)
 		c.check(u)
 	}
 	var rejected error

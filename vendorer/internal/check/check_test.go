@@ -123,10 +123,10 @@ func TestOverlap(t *testing.T) {
 		return lock.Addon{Type: typ, Name: name, Files: []lock.File{{Hash: "kustomization"}, {APIVersion: "v1", Kind: kind, Name: "x", Hash: hash}}}
 	}
 	for want, addons := range map[string][]lock.Addon{
-		"Node x is in both addon/a and addon/b":      {ships("addon/a", "Node", "1"), ships("addon/b", "Node", "1")},
+		"Node x is in both addon/a and addon/b":      {ships("addon/a", "Node", "1"), ships("addon/b", "Node", "2")},
 		"Namespace x is in both addon/a and addon/b": {ships("addon/a", "Namespace", "1"), ships("addon/b", "Namespace", "2")},
 		"Node x is in both cni/b and addon/c":        {ships("cni/a", "Node", "1"), ships("cni/b", "Node", "2"), ships("addon/c", "Node", "1")},
-		"":                                           {ships("cni/a", "Node", "1"), ships("cni/b", "Node", "2"), ships("addon/c", "Namespace", "1"), ships("addon/d", "Namespace", "1")},
+		"":                                           {ships("cni/a", "Node", "1"), ships("cni/b", "Node", "2"), ships("addon/c", "Secret", "1"), ships("addon/d", "Secret", "1")},
 	} {
 		wantError(t, Overlap(addons), want)
 	}

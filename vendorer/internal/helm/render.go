@@ -192,17 +192,10 @@ func crds(c *chart.Chart) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-// Hook returns an object's helm.sh/hook annotation, or "".
-func Hook(fields map[string]any) string {
-	return object.Get[string](fields, "metadata", "annotations", "helm.sh/hook")
-}
-
-// SkippedHook is Hook for an object that runs on neither install nor upgrade, and "" for all others.
+// SkippedHook returns the hook annotation of an object that runs on neither install nor upgrade, and "" for all others.
 func SkippedHook(fields map[string]any) string {
-	for event := range strings.SplitSeq(strings.ToLower(Hook(fields)), ",") {
-		if slices.Contains([]string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"}, strings.TrimSpace(event)) {
-			return ""
-		}
+	if hook := object.Hook(fields); object.FirstEvent(hook) == "" {
+		return hook
 	}
-	return Hook(fields)
+	return ""
 }

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,12 +84,36 @@ func (p Patch) targets(objects []*unstructured.Unstructured, patch any) ([]*unst
 		Group: regexp.QuoteMeta(u.GroupVersionKind().Group), Version: regexp.QuoteMeta(u.GroupVersionKind().Version),
 		Kind: regexp.QuoteMeta(u.GetKind()), Name: regexp.QuoteMeta(u.GetName()), Namespace: regexp.QuoteMeta(u.GetNamespace()),
 	})
-	if err == nil && len(found) == 0 {
-		err = fmt.Errorf("the addon has no %s of %s to patch", object.IDOf(u), u.GetAPIVersion())
-	} else if len(found) > 1 {
-		err = fmt.Errorf("the addon has %s and %s; give the patch a namespace", object.IDOf(found[0]), object.IDOf(found[1]))
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the addon has no %s of %s to patch", object.IDOf(u), u.GetAPIVersion())
+	}
+	for _, other := range found[1:] {
+		if p.idOf(other) != p.idOf(found[0]) {
+			return nil, fmt.Errorf("the addon has %s and %s; give the patch a namespace", object.IDOf(found[0]), object.IDOf(other))
+		}
+	}
+	return found, nil
+}
+
+// idOf is the identity that an object will have, if its kind is namespaced.
+func (p Patch) idOf(u *unstructured.Unstructured) object.ID {
+	id := object.IDOf(u)
+	id.Namespace = cmp.Or(id.Namespace, p.Namespace)
+	return id
+}
+
+// annotationsOf gives a hook that has a twin only its first event, since no selector can spell a list of them.
+func (p Patch) annotationsOf(u *unstructured.Unstructured, objects []*unstructured.Unstructured) labels.Set {
+	annotations := u.GetAnnotations()
+	event := object.FirstEvent(annotations[object.HookAnnotation])
+	isTwin := func(other *unstructured.Unstructured) bool { return other != u && p.idOf(other) == p.idOf(u) }
+	if event != "" && slices.ContainsFunc(objects, isTwin) {
+		annotations[object.HookAnnotation] = event
+	}
+	return annotations
 }
 
 // selected reads a target as kustomize does: each name is a regular expression that must match whole.
@@ -99,7 +124,7 @@ func (p Patch) selected(objects []*unstructured.Unstructured, t manifests.PatchT
 		return nil, fmt.Errorf("target: %w", err)
 	}
 	found := slices.DeleteFunc(slices.Clone(objects), func(u *unstructured.Unstructured) bool {
-		return !byLabel.Matches(labels.Set(u.GetLabels())) || !byAnnotation.Matches(labels.Set(u.GetAnnotations()))
+		return !byLabel.Matches(labels.Set(u.GetLabels())) || !byAnnotation.Empty() && !byAnnotation.Matches(p.annotationsOf(u, objects))
 	})
 	for i, expression := range []string{t.Group, t.Version, t.Kind, t.Name, t.Namespace} {
 		pattern, err := regexp.Compile("^(?:" + expression + ")$")
@@ -107,11 +132,8 @@ func (p Patch) selected(objects []*unstructured.Unstructured, t manifests.PatchT
 			return nil, fmt.Errorf("target: %w", err)
 		}
 		found = slices.DeleteFunc(found, func(u *unstructured.Unstructured) bool {
-			gvk, namespace := u.GroupVersionKind(), u.GetNamespace()
-			if namespace == "" {
-				namespace = p.Namespace
-			}
-			return expression != "" && !pattern.MatchString([]string{gvk.Group, gvk.Version, gvk.Kind, u.GetName(), namespace}[i])
+			id := p.idOf(u)
+			return expression != "" && !pattern.MatchString([]string{id.Group, u.GroupVersionKind().Version, id.Kind, id.Name, id.Namespace}[i])
 		})
 	}
 	return found, nil

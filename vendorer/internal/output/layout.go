@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
-	"example.com/kubectl-addons/vendorer/internal/helm"
 )
 
 // maxName leaves room for the folders above a file within the 260 characters that Windows allows.
@@ -36,6 +36,7 @@ func Plain(name string, data []byte) File {
 func Layout(dir string, objects []*unstructured.Unstructured) ([]File, error) {
 	names := fileNames(objects)
 	var files []File
+	var entries []lock.File
 	for i, u := range objects {
 		data, err := object.Encode(u)
 		if err != nil {
@@ -43,37 +44,50 @@ func Layout(dir string, objects []*unstructured.Unstructured) ([]File, error) {
 		}
 		f := Plain(path.Join(dir, names[i]), data)
 		f.APIVersion, f.Kind, f.Namespace, f.Name = u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName()
-		f.Hook = helm.Hook(u.Object)
+		f.Hook = object.Hook(u.Object)
+		entries = append(entries, f.File)
 		files = append(files, f)
 	}
-	slices.Sort(names)
-	kustomization := "# Written by `kubectl addons vendor`. Make changes with `patches` in addons.yaml.\n" +
-		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n- " + strings.Join(names, "\n- ") + "\n"
-	return append(files, Plain(path.Join(dir, "kustomization.yaml"), []byte(kustomization))), nil
+	return append(files, Plain(path.Join(dir, vendored.KustomizationFile), vendored.Kustomization(entries))), nil
 }
 
-// fileNames gives KIND_NAMESPACE_NAME.yaml. A name that had to be changed, or that two objects
-// would share, ends in a hash of the object's identity.
+// fileNames gives KIND_NAMESPACE_NAME.yaml. A name that had to be changed, or that two identities
+// would share, ends in a hash of the identity. A hook that has a twin also gets its first event.
 func fileNames(objects []*unstructured.Unstructured) []string {
-	names, exact, count := make([]string, len(objects)), make([]bool, len(objects)), map[string]int{}
-	for i, u := range objects {
-		parts := slices.DeleteFunc([]string{strings.ToLower(u.GetKind()), u.GetNamespace(), u.GetName()}, func(s string) bool { return s == "" })
-		exact[i] = !slices.ContainsFunc(parts, unsafeInName.MatchString)
-		for j, part := range parts {
-			parts[j] = unsafeInName.ReplaceAllString(strings.ToLower(part), "-")
-		}
-		names[i] = strings.Join(parts, "_")
-		if exact[i] {
-			count[names[i]]++
+	copies := map[object.ID]int{}
+	for _, u := range objects {
+		copies[object.IDOf(u)]++
+	}
+	claims := map[string]int{}
+	for id := range copies {
+		if name, exact := baseName(id); exact {
+			claims[name]++
 		}
 	}
-	for i, name := range names {
-		if !exact[i] || count[name] > 1 || len(name+".yaml") > maxName {
-			id := object.IDOf(objects[i])
-			sum := sha256.Sum256([]byte(id.Group + " " + id.String()))
-			name = fmt.Sprintf("%.*s__%x", maxName-len("__0123456789.yaml"), name, sum[:5])
+	names := make([]string, len(objects))
+	for i, u := range objects {
+		id := object.IDOf(u)
+		ending := ".yaml"
+		if event := object.FirstEvent(object.Hook(u.Object)); event != "" && copies[id] > 1 {
+			ending = "__" + event + ending
 		}
-		names[i] = name + ".yaml"
+		name, exact := baseName(id)
+		if !exact || claims[name] > 1 || len(name+ending) > maxName {
+			sum := sha256.Sum256([]byte(id.Group + " " + id.String()))
+			ending = fmt.Sprintf("__%x%s", sum[:5], ending)
+			name = name[:min(len(name), maxName-len(ending))]
+		}
+		names[i] = name + ending
 	}
 	return names
+}
+
+// baseName also reports whether it kept the spelling of the namespace and the name.
+func baseName(id object.ID) (name string, exact bool) {
+	parts := slices.DeleteFunc([]string{strings.ToLower(id.Kind), id.Namespace, id.Name}, func(s string) bool { return s == "" })
+	exact = !slices.ContainsFunc(parts, unsafeInName.MatchString)
+	for i, part := range parts {
+		parts[i] = unsafeInName.ReplaceAllString(strings.ToLower(part), "-")
+	}
+	return strings.Join(parts, "_"), exact
 }

@@ -26,7 +26,9 @@ const (
 // Change is one object that differs.
 type Change struct {
 	Object object.ID `json:"object"`
-	Action Action    `json:"action"`
+	// Hook is the first event of a hook that shares its identity with another object of the addon.
+	Hook   string `json:"hook,omitempty"`
+	Action Action `json:"action"`
 	// Fields is set for a changed object.
 	Fields []Field `json:"fields,omitempty"`
 }

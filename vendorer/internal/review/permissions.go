@@ -29,9 +29,9 @@ type grant struct {
 	allows   []access
 }
 
-func (r *reviewer) permissions() {
-	held := grants(r.before)
-	for _, g := range grants(r.after) {
+func (r *reviewer) permissions(before, after map[object.ID]mapping) {
+	held := grants(before)
+	for _, g := range grants(after) {
 		had := slices.DeleteFunc(slices.Clone(held), func(old grant) bool {
 			same := old.subject == g.subject || g.unbound && old.role == g.role
 			return !same || old.namespace != "" && old.namespace != g.namespace

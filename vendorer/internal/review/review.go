@@ -56,18 +56,24 @@ type Finding struct {
 
 // Compare reviews the move from before to after. It changes neither.
 func Compare(before, after Snapshot, kubernetesVersion string) Result {
-	r := &reviewer{before: index(before.Objects), after: index(after.Objects)}
-	r.permissions()
+	r := &reviewer{}
+	twins := twinsIn(before.Objects, after.Objects)
+	r.before, r.after = index(before.Objects, twins), index(after.Objects, twins)
+	for _, event := range eventsToReview(twins) {
+		r.permissions(during(event, r.before), during(event, r.after))
+	}
 	r.images(before.Images, after.Images)
-	for id, old := range r.before {
-		if r.after[id] == nil {
-			r.removed(id, old)
+	for k, old := range r.before {
+		if r.after[k] == nil {
+			r.hook = k.hook
+			r.removed(k.ID, old)
 		}
 	}
-	for id, now := range r.after {
-		r.present(id, r.before[id], now, kubernetesVersion)
+	for k, now := range r.after {
+		r.hook = k.hook
+		r.present(k.ID, r.before[k], now, kubernetesVersion)
 	}
-	slices.SortFunc(r.Changes, func(a, b Change) int { return compareIDs(a.Object, b.Object) })
+	slices.SortFunc(r.Changes, func(a, b Change) int { return cmp.Or(compareIDs(a.Object, b.Object), strings.Compare(a.Hook, b.Hook)) })
 	slices.SortFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(b.Severity.rank()-a.Severity.rank(), strings.Compare(a.Rule, b.Rule), compareIDs(a.Object, b.Object), strings.Compare(a.Message, b.Message))
 	})
@@ -80,11 +86,13 @@ type mapping = map[string]any
 
 type reviewer struct {
 	Result
-	before, after map[object.ID]mapping
+	before, after map[key]mapping
+	// hook names the twin that is being reviewed, if it is one.
+	hook string
 }
 
 func (r *reviewer) removed(id object.ID, old mapping) {
-	r.Changes = append(r.Changes, Change{Object: id, Action: Removed})
+	r.Changes = append(r.Changes, Change{Object: id, Hook: r.hook, Action: Removed})
 	if id.GroupKind() == object.CRD {
 		r.find(High, "crd-removed", id, "no longer shipped; its %s objects stay in clusters, with nothing to act on them", object.Get[string](old, "spec", "names", "kind"))
 	}
@@ -94,13 +102,13 @@ func (r *reviewer) removed(id object.ID, old mapping) {
 func (r *reviewer) present(id object.ID, old, now mapping, kubernetesVersion string) {
 	r.removedAPI(id, now, kubernetesVersion)
 	if old == nil {
-		r.Changes = append(r.Changes, Change{Object: id, Action: Added})
+		r.Changes = append(r.Changes, Change{Object: id, Hook: r.hook, Action: Added})
 	} else {
 		fields := fieldChanges(id, old, now)
 		if len(fields) == 0 {
 			return
 		}
-		r.Changes = append(r.Changes, Change{Object: id, Action: Changed, Fields: fields})
+		r.Changes = append(r.Changes, Change{Object: id, Hook: r.hook, Action: Changed, Fields: fields})
 		r.immutable(id, old, now)
 		if id.GroupKind() == object.CRD {
 			r.definition(id, old, now)
@@ -111,15 +119,11 @@ func (r *reviewer) present(id object.ID, old, now mapping, kubernetesVersion str
 }
 
 func (r *reviewer) find(severity Severity, rule string, id object.ID, format string, args ...any) {
-	r.Findings = append(r.Findings, Finding{Severity: severity, Rule: rule, Object: id, Message: fmt.Sprintf(format, args...)})
-}
-
-func index(objects []*unstructured.Unstructured) map[object.ID]mapping {
-	byID := make(map[object.ID]mapping, len(objects))
-	for _, u := range objects {
-		byID[object.IDOf(u)] = u.Object
+	message := fmt.Sprintf(format, args...)
+	if r.hook != "" {
+		message = "as a " + r.hook + " hook: " + message
 	}
-	return byID
+	r.Findings = append(r.Findings, Finding{Severity: severity, Rule: rule, Object: id, Message: message})
 }
 
 func compareIDs(a, b object.ID) int {

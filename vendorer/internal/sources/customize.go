@@ -75,12 +75,13 @@ func (s *session) patch(i int, entry manifests.Patch) (kustomize.Patch, error) {
 
 // withoutCopies keeps one of several equal objects, such as a Namespace that each file repeats. Unequal ones stay, to be refused.
 func withoutCopies(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
-	first := map[object.ID]*unstructured.Unstructured{}
+	seen := map[object.ID][]*unstructured.Unstructured{}
 	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool {
-		other, seen := first[object.IDOf(u)]
-		if !seen {
-			first[object.IDOf(u)] = u
+		id := object.IDOf(u)
+		if slices.ContainsFunc(seen[id], func(other *unstructured.Unstructured) bool { return reflect.DeepEqual(other.Object, u.Object) }) {
+			return true
 		}
-		return seen && reflect.DeepEqual(other.Object, u.Object)
+		seen[id] = append(seen[id], u)
+		return false
 	})
 }

@@ -192,5 +192,5 @@ func (k kustomizeSources) Chart(entry kustomize.Chart) ([]*unstructured.Unstruct
 		Name: cmp.Or(entry.ReleaseName, "release-name"), Namespace: entry.Namespace, // the default of `helm template`
 		KubernetesVersion: entry.KubeVersion, APIVersions: entry.ApiVersions, Values: entry.Values, SkipCRDs: !entry.IncludeCRDs,
 	})
-	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool { return entry.SkipHooks && helm.Hook(u.Object) != "" }), err
+	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool { return entry.SkipHooks && object.Hook(u.Object) != "" }), err
 }
