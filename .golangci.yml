@@ -20,6 +20,10 @@ linters:
           deny:
             - {pkg: example.com/kubectl-addons/plugin, desc: both halves import this package}
             - {pkg: example.com/kubectl-addons/vendorer, desc: both halves import this package}
+        git:
+          files: ["**/vendorer/**", "!$test"]
+          deny:
+            - {pkg: crypto/sha1, desc: "go-git's plumbing/hash detects collisions"}
         libraries:
           files: ["!**/cmd/**", "!**/hack/**"]
           deny:

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"bytes"
-	"crypto/sha1"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/hash"
 
 	"example.com/kubectl-addons/vendorer/internal/tree"
 )
@@ -42,17 +42,22 @@ type gitObject struct {
 	data []byte
 }
 
-func (o gitObject) hash() (id plumbing.Hash) {
-	h := sha1.New()
-	_, _ = fmt.Fprintf(h, "%s %d\x00", o.kind, len(o.data))
-	h.Write(o.data)
-	h.Sum(id[:0])
-	return id
+// hash is go-git's SHA-1, which gives a crafted collision another sum, so that such an object is never found.
+func (o gitObject) hash() plumbing.Hash { return plumbing.ComputeHash(o.kind, o.data) }
+
+// intact checks the sum that a pack ends with.
+func intact(data []byte) bool {
+	end := len(data) - hash.Size
+	if end < 0 {
+		return false
+	}
+	sum := hash.New(hash.CryptoType)
+	sum.Write(data[:end])
+	return bytes.Equal(sum.Sum(nil), data[end:])
 }
 
 func openPack(data []byte) (*pack, error) {
-	end := len(data) - sha1.Size
-	if end < 0 || sha1.Sum(data[:end]) != [sha1.Size]byte(data[end:]) {
+	if !intact(data) {
 		return nil, errors.New("the download broke off or is damaged")
 	}
 	p := &pack{data: data, offsets: map[plumbing.Hash]int64{}, kept: map[int64]gitObject{}, scanner: packfile.NewScanner(bytes.NewReader(data))}

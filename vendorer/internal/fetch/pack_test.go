@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/vendorer/internal/tree"
 )
@@ -52,5 +53,20 @@ func TestPackWithAHugeObjectIsRefused(t *testing.T) {
 	sum := sha1.Sum(data)
 	if _, err := openPack(bytes.Join([][]byte{data, sum[:]}, nil)); !errors.Is(err, errPackTooLarge) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// No two git objects are known to collide, so the published collision stands in for a pack's content.
+func TestAPackWithACollisionIsRefused(t *testing.T) {
+	module := testenv.Module(t, "github.com/pjbgf/sha1cd@v0.8.0")
+	for name, want := range map[string]bool{"valid-file.txt": true, "sha-mbles-1.bin": false, "shattered-1.pdf": false} {
+		data, err := os.ReadFile(filepath.Join(module, "test", "testdata", "files", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		sum := sha1.Sum(data)
+		if got := intact(append(data, sum[:]...)); got != want {
+			t.Errorf("%s: intact is %v", name, got)
+		}
 	}
 }
