@@ -76,7 +76,7 @@ func (s *session) registryChart(n chartName, version string) ([]byte, error) {
 
 // nestedChart fetches a chart that a chart or a kustomization names, by a version or a range.
 func (s *session) nestedChart(n chartName, wanted string) (helm.Folder, error) {
-	asked := lock.Source{Kind: n.kind(), URL: redact.URL(n.url()), Ref: wanted}
+	asked := lock.Source{Kind: n.kind(), URL: redact.SourceURL(n.url()), Ref: wanted}
 	version := pick(wanted, lockedVersions(s.binding.Sources, asked.URL))
 	if version == "" {
 		var err error
@@ -85,15 +85,19 @@ func (s *session) nestedChart(n chartName, wanted string) (helm.Folder, error) {
 		}
 	}
 	if version != wanted && isRange(wanted) {
+		if earlier := s.unhashed(n.kind(), n.url(), wanted); len(earlier) > 0 {
+			asked = earlier[0]
+		}
 		// The range is locked too, with no checksum, so that an update can see where it leads now.
 		s.record(asked)
 	}
 	return s.publishedChart(n, version)
 }
 
+// lockedVersions ignores hidden values, so that a renewed token moves no version.
 func lockedVersions(sources []lock.Source, url string) (versions []string) {
 	for _, source := range sources {
-		if source.URL == url && source.Checksum != "" {
+		if redact.URL(source.URL) == redact.URL(url) && source.Checksum != "" {
 			versions = append(versions, source.Ref)
 		}
 	}

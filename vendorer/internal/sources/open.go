@@ -52,6 +52,7 @@ func (s *session) open(source string, prefer preference) (tree.Place, error) {
 
 func (s *session) likelyRepository(l fetch.Location, prefer preference) bool {
 	_, wasDownload := s.pinned(kindHTTP, l.File, "")
+	wasDownload = wasDownload || len(s.unhashed(kindHTTP, l.File, "")) > 0
 	_, tag := fetch.Tagged(l.File)
 	if wasDownload || tag != "" || l.Ref == "" && isFileName(l.Path) {
 		return false

@@ -71,19 +71,29 @@ func (b *Builder) Probe(ctx context.Context, addon manifests.Addon, locked *lock
 		now = result.Sources
 	}
 	for _, old := range remote {
-		if i := slices.IndexFunc(now, func(source lock.Source) bool { return sameSource(source, old) }); i < 0 {
-			up.Changed = append(up.Changed, SourceChange{Old: old})
-		} else if now[i] != old {
-			up.Changed = append(up.Changed, SourceChange{old, now[i]})
+		if slices.ContainsFunc(now, func(source lock.Source) bool { return unchanged(old, source) }) {
+			continue
 		}
+		change := SourceChange{Old: old}
+		if i := slices.IndexFunc(now, func(source lock.Source) bool { return sameSource(source, old) }); i >= 0 {
+			change.New = now[i]
+		}
+		up.Changed = append(up.Changed, change)
 	}
 	return up, nil
+}
+
+// unchanged allows for a locked source that hides a query value without a hash of it.
+func unchanged(locked, now lock.Source) bool {
+	unhashed := now
+	unhashed.URL = redact.URL(now.URL)
+	return locked == now || locked == unhashed
 }
 
 // current returns the source with the commit or checksum that it has now.
 func (s *session) current(source lock.Source) (_ lock.Source, err error) {
 	url := s.withCredentials(source.URL)
-	if strings.Contains(url, "=REDACTED") {
+	if redact.Incomplete(url) {
 		return source, errors.New("the lock does not hold the URL's secret")
 	}
 	var data []byte
@@ -131,20 +141,27 @@ func (s *session) currentRange(source lock.Source, locked []lock.Source) (lock.S
 	return source, err
 }
 
-// withCredentials returns a URL of the lock as the addon writes it.
+// withCredentials returns a URL of the lock as the addon writes it, if only one of the addon's URLs fits.
 func (s *session) withCredentials(locked string) string {
 	source := s.addon.Source
 	written := append([]string{source.Kustomize}, source.Manifests...)
 	if h := source.Helm; h != nil {
 		written = slices.Concat([]string{chartName{h.Repo, h.Chart}.url()}, h.ValuesFiles)
 	}
+	var fitting []string
 	for _, url := range written {
 		l, _ := fetch.Parse(s.fill(url))
 		for _, candidate := range []string{l.File, l.Repo} {
-			if redact.URL(candidate) == locked {
+			if redact.SourceURL(candidate) == locked {
 				return candidate
 			}
+			if redact.URL(candidate) == locked && !slices.Contains(fitting, candidate) {
+				fitting = append(fitting, candidate)
+			}
 		}
+	}
+	if len(fitting) == 1 {
+		return fitting[0]
 	}
 	return locked
 }

@@ -118,7 +118,8 @@ func (s *session) resolveVersion(r releases) (string, error) {
 	case spec == "":
 		spec = anyVersion
 	}
-	stillThere := slices.ContainsFunc(s.binding.Sources, func(source lock.Source) bool { return strings.HasPrefix(source.URL, r.home) })
+	// A renewed token must not move the version.
+	stillThere := slices.ContainsFunc(s.binding.Sources, func(source lock.Source) bool { return strings.HasPrefix(redact.URL(source.URL), r.home) })
 	if stillThere && Satisfies(spec, s.binding.Version) {
 		return s.binding.Version, nil
 	}

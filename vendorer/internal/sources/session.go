@@ -74,7 +74,7 @@ func (s *session) note(format string, args ...any) {
 
 // pinned returns the lock's source of that kind, URL and ref, or else one with only those filled in.
 func (s *session) pinned(kind, url, ref string) (lock.Source, bool) {
-	wanted := lock.Source{Kind: kind, URL: redact.URL(url), Ref: ref}
+	wanted := lock.Source{Kind: kind, URL: redact.SourceURL(url), Ref: ref}
 	for _, source := range s.binding.Sources {
 		if sameSource(source, wanted) {
 			return source, true
@@ -102,6 +102,9 @@ func describe(source lock.Source) string { return strings.TrimSpace(source.URL +
 
 // content returns the bytes that a source is pinned to, or for a new source those that get gives.
 func (s *session) content(kind, url, ref string, get func() ([]byte, error)) ([]byte, error) {
+	if candidates := s.unhashed(kind, url, ref); len(candidates) > 0 {
+		return s.contentAmong(candidates, get)
+	}
 	source, err := s.pin(kind, url, ref)
 	if err != nil {
 		return nil, err
@@ -117,6 +120,7 @@ func (s *session) content(kind, url, ref string, get func() ([]byte, error)) ([]
 				describe(source), source.Checksum, checksum)
 		}
 		source.Checksum = checksum
+		s.noteIfReplaced(source)
 	}
 	s.record(source)
 	return data, nil
