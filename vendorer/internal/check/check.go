@@ -39,7 +39,8 @@ func Objects(objects []*unstructured.Unstructured, o Options) error {
 	if len(objects) > object.MaxPerAddon {
 		return fmt.Errorf("it has %d objects, and an addon may have %d: split it into several addons", len(objects), object.MaxPerAddon)
 	}
-	c := &checker{Options: o, minor: apis.Minor(o.KubernetesVersion), crds: definitions(objects), fields: fieldCache{}}
+	c := &checker{Options: o, minor: apis.Minor(o.KubernetesVersion), objects: objects, crds: definitions(objects), fields: fieldCache{}}
+	c.mends = map[*unstructured.Unstructured][]mend{}
 	hooks := map[object.ID][]string{}
 	for _, u := range objects {
 		c.id = object.IDOf(u)
@@ -49,11 +50,12 @@ func Objects(objects []*unstructured.Unstructured, o Options) error {
 			continue
 		}
 		hooks[c.id] = append(hooks[c.id], hook)
-		c.check(u)
+		c.current = u
+		c.check(&unstructured.Unstructured{Object: object.WithoutNulls(u.Object)})
 	}
 	var rejected error
 	if len(c.faults) > 0 {
-		rejected = fmt.Errorf("the API server would reject this; choose another version, or mend it with `patches`:%s", list(c.faults))
+		rejected = fmt.Errorf("the API server would reject this; choose another version, or mend it with `patches`:%s%s", list(c.faults), c.patches())
 	}
 	return errors.Join(rejected, c.variableUse(objects))
 }
@@ -61,15 +63,22 @@ func Objects(objects []*unstructured.Unstructured, o Options) error {
 // checker collects the faults of one addon.
 type checker struct {
 	Options
-	minor  int
-	crds   map[schema.GroupKind]map[string]any
-	fields fieldCache
+	objects []*unstructured.Unstructured
+	minor   int
+	crds    map[schema.GroupKind]map[string]any
+	fields  fieldCache
 
 	// typesOnly lets unknown kinds, unknown fields and repeated list items pass.
 	typesOnly bool
 
-	id     object.ID
+	// current is the object that is being checked, and id its identity.
+	current *unstructured.Unstructured
+	id      object.ID
+	// steps lead from current to the value whose shape is being checked.
+	steps pointer
+
 	faults []string
+	mends  map[*unstructured.Unstructured][]mend
 }
 
 func (c *checker) check(u *unstructured.Unstructured) {

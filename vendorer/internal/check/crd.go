@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -12,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/internal/suggest"
 )
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
@@ -107,19 +107,26 @@ func (c *checker) conforms(path string, v any, s map[string]any, open bool) {
 	switch v := v.(type) {
 	case []any:
 		for i, item := range v {
-			c.conforms(fmt.Sprintf("%s[%d]", path, i), item, object.Get[map[string]any](s, "items"), open)
+			c.conformsBelow(strconv.Itoa(i), fmt.Sprintf("%s[%d]", path, i), item, object.Get[map[string]any](s, "items"), open)
 		}
 	case map[string]any:
 		properties := object.Get[map[string]any](s, "properties")
 		for key, child := range v {
 			childPath := node{path: path}.pathTo(key)
 			if property, ok := properties[key].(map[string]any); ok {
-				c.conforms(childPath, child, property, open)
+				c.conformsBelow(key, childPath, child, property, open)
 			} else if s["additionalProperties"] != nil {
-				c.conforms(childPath, child, object.Get[map[string]any](s, "additionalProperties"), open)
+				c.conformsBelow(key, childPath, child, object.Get[map[string]any](s, "additionalProperties"), open)
 			} else if !open && len(properties) > 0 {
-				c.fail(childPath, "unknown field%s", suggest.Hint(key, slices.Sorted(maps.Keys(properties))))
+				c.unknownField(key, childPath, slices.Sorted(maps.Keys(properties)))
 			}
 		}
 	}
+}
+
+// conformsBelow is conforms for a value that is one step further down.
+func (c *checker) conformsBelow(step, path string, v any, s map[string]any, open bool) {
+	c.steps = append(c.steps, step)
+	c.conforms(path, v, s, open)
+	c.steps = c.steps[:len(c.steps)-1]
 }

@@ -95,6 +95,7 @@ func (j *judge) find(t *testing.T, kind string) *unstructured.Unstructured {
 }
 
 func (j *judge) apply(ctx context.Context, u *unstructured.Unstructured, dryRun ...string) error {
+	u = &unstructured.Unstructured{Object: object.WithoutNulls(u.Object)} // as install sends it
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(u.GetAPIVersion(), u.GetKind()))
 	_, err := j.client.Resource(resource).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: "test", DryRun: dryRun})
 	return err

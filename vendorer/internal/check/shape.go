@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -52,8 +53,15 @@ func (c *checker) shapeOf(u *unstructured.Unstructured) {
 	if t := apis.GoType(u.GroupVersionKind()); t != nil {
 		c.shape("", u.Object, t)
 	} else {
-		c.shape("metadata", u.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta]())
+		c.shapeBelow("metadata", "metadata", u.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta]())
 	}
+}
+
+// shapeBelow is shape for a value that is one step further down.
+func (c *checker) shapeBelow(step, path string, v any, t reflect.Type) {
+	c.steps = append(c.steps, step)
+	c.shape(path, v, t)
+	c.steps = c.steps[:len(c.steps)-1]
 }
 
 // shape never quotes a value, since it may be a Secret's.
@@ -69,7 +77,7 @@ func (c *checker) shape(path string, v any, t reflect.Type) {
 	case reflect.Map:
 		if c.hasType(path, v, "object") {
 			for key, child := range v.(map[string]any) {
-				c.shape(path+"."+key, child, t.Elem())
+				c.shapeBelow(key, path+"."+key, child, t.Elem())
 			}
 		}
 	case reflect.Slice:
@@ -100,10 +108,10 @@ func (c *checker) structShape(path string, v any, t reflect.Type) {
 		childPath := node{path: path}.pathTo(key)
 		f, known := fields[key]
 		if known {
-			c.shape(childPath, child, f.typ)
-			c.uniqueItems(childPath, child, f.mergeKey)
+			c.shapeBelow(key, childPath, child, f.typ)
+			c.uniqueItems(key, childPath, child, f)
 		} else if !c.typesOnly {
-			c.fail(childPath, "unknown field%s", suggest.Hint(key, slices.Sorted(maps.Keys(fields))))
+			c.unknownField(key, childPath, slices.Sorted(maps.Keys(fields)))
 		}
 	}
 }
@@ -112,7 +120,7 @@ func (c *checker) sliceShape(path string, v any, t reflect.Type) {
 	if t.Elem().Kind() != reflect.Uint8 {
 		if c.hasType(path, v, "array") {
 			for i, child := range v.([]any) {
-				c.shape(fmt.Sprintf("%s[%d]", path, i), child, t.Elem())
+				c.shapeBelow(strconv.Itoa(i), fmt.Sprintf("%s[%d]", path, i), child, t.Elem())
 			}
 		}
 	} else if c.hasType(path, v, "string") && !c.holdsVariable(v.(string)) {
@@ -150,30 +158,10 @@ func (c *checker) customShape(path string, v any, t reflect.Type) {
 	}
 }
 
-// uniqueItems finds what `kubectl create` lets pass and server-side apply does not.
-func (c *checker) uniqueItems(path string, v any, mergeKey string) {
-	items, _ := v.([]any)
-	if mergeKey == "" || c.typesOnly {
-		return
-	}
-	seen := map[string]bool{}
-	for _, item := range items {
-		fields, _ := item.(map[string]any)
-		if fields[mergeKey] == nil {
-			continue
-		}
-		key := fmt.Sprintf("%s %v", mergeKey, fields[mergeKey])
-		// Two lists have a second key, which no Go tag records.
-		if protocol, ok := fields["protocol"]; ok && protocol != "TCP" {
-			key += fmt.Sprint("/", protocol)
-		} else if when, ok := fields["whenUnsatisfiable"].(string); ok {
-			key += "/" + when
-		}
-		if seen[key] {
-			c.fail(path, "two items have %s", key)
-		}
-		seen[key] = true
-	}
+// unknownField refuses a field that client-side apply and Helm let the server drop.
+func (c *checker) unknownField(key, path string, known []string) {
+	c.fail(path, "unknown field%s", suggest.Hint(key, known))
+	c.propose(c.current, c.steps, remove(c.steps.to(key)))
 }
 
 // typeOf names v's type as JSON Schema does.
