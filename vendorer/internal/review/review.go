@@ -62,6 +62,7 @@ func Compare(before, after Snapshot, kubernetesVersion string) Result {
 	for _, event := range eventsToReview(twins) {
 		r.permissions(during(event, r.before), during(event, r.after))
 	}
+	r.dependents = dependentsOf(r.before)
 	r.images(before.Images, after.Images)
 	for k, old := range r.before {
 		if r.after[k] == nil {
@@ -87,12 +88,16 @@ type mapping = map[string]any
 type reviewer struct {
 	Result
 	before, after map[key]mapping
+	// dependents are what a cluster would delete with each of the older objects.
+	dependents map[object.ID][]dependent
 	// hook names the twin that is being reviewed, if it is one.
 	hook string
 }
 
 func (r *reviewer) removed(id object.ID, old mapping) {
 	r.Changes = append(r.Changes, Change{Object: id, Hook: r.hook, Action: Removed})
+	r.ownerDeleted(id, "is no longer shipped")
+	r.claimsLeft(id, old)
 	if id.GroupKind() == object.CRD {
 		r.find(High, "crd-removed", id, "no longer shipped; its %s objects stay in clusters, with nothing to act on them", object.Get[string](old, "spec", "names", "kind"))
 	}
@@ -109,7 +114,10 @@ func (r *reviewer) present(id object.ID, old, now mapping, kubernetesVersion str
 			return
 		}
 		r.Changes = append(r.Changes, Change{Object: id, Hook: r.hook, Action: Changed, Fields: fields})
-		r.immutable(id, old, now)
+		if r.immutable(id, old, now) {
+			r.ownerDeleted(id, "must be deleted and created again")
+		}
+		r.retention(id, old, now)
 		if id.GroupKind() == object.CRD {
 			r.definition(id, old, now)
 		}

@@ -36,7 +36,8 @@ var immutableFields = map[string]mapping{
 	"RuntimeClass.node.k8s.io":        {"handler": nil},
 }
 
-func (r *reviewer) immutable(id object.ID, old, now mapping) {
+// immutable reports whether the object must be created again.
+func (r *reviewer) immutable(id object.ID, old, now mapping) (recreated bool) {
 	fields := immutableFields[id.GroupKind().String()]
 	switch kind := id.GroupKind(); {
 	case (kind == object.Secret || kind == object.ConfigMap) && old["immutable"] == true:
@@ -55,10 +56,12 @@ func (r *reviewer) immutable(id object.ID, old, now mapping) {
 		if reflect.DeepEqual(value(old), value(now)) {
 			continue
 		}
+		recreated = true
 		if id.GroupKind() == object.Job {
 			r.find(Low, "immutable-field", id, "%s changed and is immutable: the Job is recreated and runs again", field)
 		} else {
 			r.find(High, "immutable-field", id, "%s changed and is immutable: the object must be deleted and created again", field)
 		}
 	}
+	return recreated
 }
