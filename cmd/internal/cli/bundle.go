@@ -2,9 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
@@ -106,9 +105,9 @@ func (a *app) printPushed(file string, pushed *bundle.Pushed, out format) error 
 	for _, warning := range pushed.Warnings {
 		a.warn(warning)
 	}
-	install := "kubectl addons install --bundle " + shellWord(file)
+	install := "kubectl addons install --bundle " + shellescape.Quote(file)
 	for _, rule := range pushed.Mirrors {
-		install += " --mirror " + shellWord(rule)
+		install += " --mirror " + shellescape.Quote(rule)
 	}
 	result := struct {
 		*bundle.Pushed
@@ -121,14 +120,4 @@ func (a *app) printPushed(file string, pushed *bundle.Pushed, out format) error 
 		_, err := fmt.Fprintf(a.Out, "\nInstall with:\n  %s\n", install)
 		return err
 	})
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes s for a POSIX shell, where it needs that.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

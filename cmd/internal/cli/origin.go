@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-addons/cmd/internal/bundle"
@@ -130,7 +131,7 @@ func embeddedOrigin(w *manifests.Workspace, f *clusterFlags) (*origin, error) {
 		if recipe.Type == manifests.TypeCNI {
 			cni = recipe.Name
 		} else {
-			others = append(others, " "+name)
+			others = append(others, " "+shellescape.Quote(name))
 		}
 	}
 	if len(absent) > 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -102,5 +103,5 @@ func notInSet(w *manifests.Workspace, name string, cause error) error {
 	if w.Dir == "" {
 		verb = "init"
 	}
-	return fmt.Errorf("%w\nThe catalog has it:\n  kubectl addons %s %s\n  kubectl addons vendor", cause, verb, name)
+	return fmt.Errorf("%w\nThe catalog has it:\n  kubectl addons %s %s\n  kubectl addons vendor", cause, verb, shellescape.Quote(name))
 }
