@@ -89,7 +89,8 @@ func (f Folder) Load() (*chart.Chart, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += len(data); size > tree.MaxUnpacked {
+		size += len(data)
+		if size > tree.MaxUnpacked {
 			return nil, fmt.Errorf("%s is over the limit of %d MiB", f.Place, tree.MaxUnpacked>>20)
 		}
 		files = append(files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\uFEFF"))})

@@ -136,7 +136,8 @@ func (t *Tree) find(name string) (string, *Node, error) {
 			continue
 		}
 		target, err := node.Read()
-		switch links++; {
+		links++
+		switch {
 		case err != nil:
 			return "", nil, err
 		case links > maxSymlinks:
