@@ -1,7 +1,6 @@
 package variables
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -13,46 +12,35 @@ import (
 // ForContext reads a values file: NAME: VALUE pairs, and under `contexts` more of them for each
 // kubeconfig context or pattern. A longer pattern wins over a shorter one, and an exact name over both.
 func ForContext(name string, data []byte, context string) (map[string]string, error) {
+	if err := checkFile(name, data); err != nil {
+		return nil, err
+	}
 	top, err := yamlfile.Text(name, data)
 	if err != nil {
 		return nil, err
 	}
-	contexts, ok := top["contexts"].(map[string]any)
-	if ok {
-		delete(top, "contexts")
-	}
-	values, err := pairs(name, top)
-	if err != nil {
-		return nil, err
-	}
+	contexts, _ := top["contexts"].(map[string]any)
+	values := pairs(top)
 	patterns := slices.Sorted(maps.Keys(contexts))
 	slices.SortStableFunc(patterns, func(a, b string) int { return specificity(a) - specificity(b) })
 	for _, pattern := range patterns {
-		section, ok := contexts[pattern].(map[string]any)
-		if !ok && contexts[pattern] != nil {
-			return nil, fmt.Errorf("%s: contexts.%s must hold NAME: VALUE pairs", name, pattern)
-		}
-		more, err := pairs(name+": contexts."+pattern, section)
-		if err != nil {
-			return nil, err
-		}
 		if MatchContext(pattern, context) {
-			maps.Copy(values, more)
+			section, _ := contexts[pattern].(map[string]any) // nil for an empty one
+			maps.Copy(values, pairs(section))
 		}
 	}
 	return values, nil
 }
 
-func pairs(where string, m map[string]any) (map[string]string, error) {
+// pairs returns the values that are text. After checkFile, that leaves out only `contexts`.
+func pairs(m map[string]any) map[string]string {
 	values := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		s, ok := m[key].(string)
-		if !ok {
-			return nil, fmt.Errorf(`%s: %s needs one value; write %s: "" for an empty one`, where, key, key)
+	for key, value := range m {
+		if text, ok := value.(string); ok {
+			values[key] = text
 		}
-		values[key] = s
 	}
-	return values, nil
+	return values
 }
 
 func specificity(pattern string) int {

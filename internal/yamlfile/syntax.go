@@ -7,8 +7,51 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strings"
 )
+
+// SyntaxError says that a file is not YAML. It never quotes the file, which may hold secrets.
+type SyntaxError struct {
+	// Problem is what the parser found, without its line.
+	Problem string
+
+	name string
+	data []byte
+	// reported is the parser's "line N: ", if it gave one.
+	reported string
+}
+
+var (
+	parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(line \d+: )?(.*)$`)
+	// This is the only message of the parser that quotes the file.
+	unknownAnchor = regexp.MustCompile(`(?s)^unknown anchor .*`)
+)
+
+func newSyntaxError(name string, data []byte, err error) *SyntaxError {
+	parts := parserMessage.FindStringSubmatch(err.Error())
+	problem := unknownAnchor.ReplaceAllString(parts[2], "a value starts with *, and no anchor has that name")
+	return &SyntaxError{Problem: problem, name: name, data: data, reported: parts[1]}
+}
+
+func (e *SyntaxError) Error() string {
+	line := e.reported
+	if line == "" {
+		line = fmt.Sprintf("line %d: ", e.Line())
+	}
+	return fmt.Sprintf("%s is not valid YAML: %s%s%s", e.name, line, e.Problem, e.LikelyCause())
+}
+
+// Line returns the first line by which the file has the problem. The parser often names the start of
+// the mapping around it, or no line at all.
+func (e *SyntaxError) Line() int {
+	lines := bytes.SplitAfter(e.data, []byte("\n"))
+	return 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, err := parse(e.name, bytes.Join(lines[:i+1], nil))
+		other, ok := errors.AsType[*SyntaxError](err)
+		return ok && other.Problem == e.Problem
+	})
+}
 
 // What a merge, a paste or an editor leaves behind, and the parser does not name.
 var slips = []struct {
@@ -21,11 +64,11 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "has a no-break space: use a plain one"},
 }
 
-// likelyCause never quotes the file, which may hold secrets.
-func likelyCause(data []byte) string {
+// LikelyCause returns a remark in brackets on a slip in the file, or "".
+func (e *SyntaxError) LikelyCause() string {
 	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(data); at != nil {
-			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), slip.advice)
+		if at := slip.pattern.FindIndex(e.data); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(e.data[:at[0]], []byte("\n")), slip.advice)
 		}
 	}
 	return ""

@@ -145,7 +145,7 @@ func parse(name string, data []byte) ([]*yaml.Node, error) {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return nodes, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s is not valid YAML: %s%s", name, strings.TrimPrefix(err.Error(), "yaml: "), likelyCause(data))
+			return nil, newSyntaxError(name, data, err)
 		}
 		if n := doc.Content[0]; n.ShortTag() != "!!null" {
 			nodes = append(nodes, n)
