@@ -3,8 +3,12 @@ package mirror
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
+
+// hasLogin matches an @ that does not start a digest.
+var hasLogin = regexp.MustCompile(`@[^:/]*(:\d+)?(/|$)`)
 
 // Rules maps a prefix to its replacement.
 type Rules map[string]string
@@ -18,6 +22,10 @@ func Parse(pairs []string) (Rules, error) {
 		if from == "" || to == "" {
 			// By position, since a URL may hold a password.
 			return nil, fmt.Errorf("mirror %d is not FROM=TO, such as docker.io=registry.example.com/docker.io", i+1)
+		}
+		// An image's name ends up in objects and in the inventory. A mirror of URLs is only for fetching.
+		if !strings.Contains(from, "://") && !strings.Contains(from, "@") && hasLogin.MatchString(to) {
+			return nil, fmt.Errorf("mirror %d has a login before its registry; leave that out, and run `docker login`", i+1)
 		}
 		rules[from] = to
 	}

@@ -49,3 +49,18 @@ func TestABadPairIsNotEchoed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnImageMirrorTakesNoLogin(t *testing.T) {
+	for pair, refused := range map[string]bool{
+		"docker.io=me:hunter2@registry.test/hub":          true,
+		"docker.io=https://me:hunter2@registry.test:5000": true,
+		"docker.io/a/b:v1=registry.test/b@sha256:12ab":    false,
+		"https://github.com=https://me:hunter2@git.test":  false,
+		"git@github.com:a=git@git.test:a":                 false,
+	} {
+		_, err := Parse([]string{pair})
+		if (err != nil) != refused || err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", pair, err)
+		}
+	}
+}
