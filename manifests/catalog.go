@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/yamlfile"
 )
 
@@ -86,6 +88,7 @@ func (a Addon) usesRecipe() bool {
 // often cannot work without its own; an empty list drops them.
 func (a Addon) over(recipe Addon) Addon {
 	out := recipe
+	recipe.Source = recipe.Source.Redacted()
 	out.recipe, _ = json.Marshal(recipe) // it was decoded from JSON
 	out.Name, out.Recipe = a.Name, a.Recipe
 	lay(&out.Type, a.Type)
@@ -106,7 +109,7 @@ func (a Addon) over(recipe Addon) Addon {
 	out.Variables = map[string]Variable{}
 	maps.Copy(out.Variables, recipe.Variables)
 	maps.Copy(out.Variables, a.Variables)
-	out.Source = a.Source.over(recipe.Source)
+	out.Source = a.Source.over(out.Source)
 	return out
 }
 
@@ -129,6 +132,40 @@ func (s Source) over(recipe Source) Source {
 	lay(&out.AKS, s.AKS)
 	lay(&out.GKE, s.GKE)
 	return out
+}
+
+// Redacted returns the source without the passwords and tokens in its URLs, for storing or showing.
+func (s Source) Redacted() Source {
+	s.Kustomize = redact.URL(s.Kustomize)
+	s.Manifests = redactedURLs(s.Manifests)
+	s.OCI = redact.URL(s.OCI)
+	if s.Helm != nil {
+		helm := *s.Helm
+		helm.Repo = redact.URL(helm.Repo)
+		helm.Chart = redact.URL(helm.Chart)
+		helm.ValuesFiles = redactedURLs(helm.ValuesFiles)
+		s.Helm = &helm
+	}
+	return s
+}
+
+func redactedURLs(urls []string) []string {
+	urls = slices.Clone(urls)
+	for i, url := range urls {
+		urls[i] = redact.URL(url)
+	}
+	return urls
+}
+
+// keepLockedRecipe leaves a lock's recipe as it is where an early release wrote credentials into it,
+// so that a new binary changes no workspace. `vendor --update` takes them out.
+func (a *Addon) keepLockedRecipe(locked Addon) {
+	written, _ := json.Marshal(locked) // it was decoded from JSON
+	locked.Source = locked.Source.Redacted()
+	redacted, _ := json.Marshal(locked)
+	if bytes.Equal(redacted, a.recipe) {
+		a.recipe = written
+	}
 }
 
 func lay[T comparable](field *T, value T) {

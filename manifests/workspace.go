@@ -111,7 +111,8 @@ func (w *Workspace) resolve(i int) error {
 	if w.written[i].Name == "" {
 		return errors.New("it needs a name")
 	}
-	recipe := w.lockedRecipe(w.written[i])
+	locked := w.lockedRecipe(w.written[i])
+	recipe := locked
 	// The set's own catalog is part of the workspace, so an edit there counts at once.
 	if recipe != nil {
 		if r, err := w.own.Find(recipe.ID()); err == nil {
@@ -121,6 +122,9 @@ func (w *Workspace) resolve(i int) error {
 	a, err := w.complete(w.written[i], recipe)
 	if err != nil {
 		return err
+	}
+	if locked != nil {
+		a.keepLockedRecipe(*locked)
 	}
 	if slices.ContainsFunc(w.Set.Addons[:i], func(b Addon) bool { return b.ID() == a.ID() }) {
 		return fmt.Errorf("%s is listed twice; remove one, or give it another name or type", a.ID())

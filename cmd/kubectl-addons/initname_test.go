@@ -10,13 +10,13 @@ func TestInitGivesEachTeamItsOwnSetName(t *testing.T) {
 	u := newUser(t)
 	u.write(map[string]string{"own1/.git/HEAD": "", "own2/addons/.git/HEAD": "", "mono/.git/HEAD": ""})
 	for dir, want := range map[string]string{
-		"team1/addons":               "team1-addons",
-		"team2/addons":               "team2-addons",
-		"team1/k8s-addons/prod":      "team1-k8s-addons-prod",
-		"team1/clusters/ibiza":       "ibiza",
-		"own1/monitoring":            "own1-monitoring",
-		"own2/addons":                "own2-addons",
-		"mono/team1/monitoring":      "mono-team1-monitoring",
+		"team1/addons":          "team1-addons",
+		"team2/addons":          "team2-addons",
+		"team1/k8s-addons/prod": "team1-k8s-addons-prod",
+		"team1/clusters/ibiza":  "ibiza",
+		"own1/monitoring":       "own1-monitoring",
+		"own2/addons":           "own2-addons",
+		"mono/team1/monitoring": "mono-team1-monitoring",
 	} {
 		u.run(0, "init", "--dir", dir, "--cni-plugin", "none")
 		wantText(t, u.read(dir+"/addons.yaml"), "\nname: "+want+"\n")

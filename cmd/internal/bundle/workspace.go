@@ -4,48 +4,79 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"slices"
+	"testing/fstest"
 
-	"example.com/kubectl-addons/internal/vendored"
+	"sigs.k8s.io/yaml"
+
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
 
-// workspaceFiles reads all that install reads, checked against the lock. Nothing else in the
-// folder travels: it may hold values files with secrets.
-func workspaceFiles(w *manifests.Workspace) (map[string][]byte, error) {
+// vendoredFiles reads the files of every addon, checked against the lock.
+func vendoredFiles(w *manifests.Workspace) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, addon := range w.Set.Addons {
 		entry, err := w.Locked(addon)
 		if err != nil {
 			return nil, err
 		}
-		read, err := vendored.Read(w, entry)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range read {
-			files[f.Path] = f.Data
-		}
-	}
-	var err error
-	files[lock.FileName], err = w.Lock.Encode()
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range []string{manifests.SetFile, w.Set.Catalog} {
-		if name == "" {
-			continue
-		}
-		files[path.Clean(name)], err = fs.ReadFile(w.FS, path.Clean(name))
-		if err != nil {
-			return nil, err
+		for _, f := range entry.Files {
+			files[f.Path], err = f.Read(w.FS)
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	return files, nil
+}
+
+// workspaceFiles returns all that install reads. Nothing else in the folder travels: it may hold
+// values files with secrets.
+func workspaceFiles(w *manifests.Workspace) (map[string][]byte, error) {
+	files, err := vendoredFiles(w)
+	if err != nil {
+		return nil, err
+	}
+	files[manifests.SetFile], err = portableSet(w.Set)
+	if err != nil {
+		return nil, err
+	}
+	files[lock.FileName], err = portableLock(w.Lock, files[manifests.SetFile])
+	return files, err
+}
+
+// portableSet writes the set out anew, since addons.yaml and the catalog may hold credentials, even in
+// comments. Its recipes are already applied, so it needs no catalog.
+func portableSet(set manifests.Set) ([]byte, error) {
+	set.Catalog = ""
+	set.Addons = slices.Clone(set.Addons)
+	for i, addon := range set.Addons {
+		set.Addons[i].Recipe = ""
+		set.Addons[i].Source = addon.Source.Redacted()
+	}
+	return yaml.Marshal(set)
+}
+
+// portableLock returns the lock that matches a portable set.
+func portableLock(original *lock.Lock, set []byte) ([]byte, error) {
+	w, err := manifests.Open(fstest.MapFS{manifests.SetFile: {Data: set}})
+	if err != nil {
+		return nil, err
+	}
+	var portable lock.Lock
+	for _, addon := range w.Set.Addons {
+		locked := original.Find(addon.ID())
+		if locked == nil {
+			continue // its cloud chooses the version
+		}
+		entry := *locked
+		entry.Recipe = nil
+		entry.Inputs = w.Set.LockEntry(addon).Inputs
+		portable.Addons = append(portable.Addons, entry)
+	}
+	return portable.Encode()
 }
 
 // packWorkspace uses zip, which can be read as a file system without unpacking it.
@@ -85,6 +116,6 @@ func unpackWorkspace(packed []byte) (*manifests.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = workspaceFiles(w)
+	_, err = vendoredFiles(w)
 	return w, err
 }

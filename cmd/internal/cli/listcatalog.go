@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
 )
@@ -19,6 +20,10 @@ func (a *app) listCatalog(ctx context.Context, w *manifests.Workspace, out forma
 	recipes, err := w.Catalog()
 	if err != nil {
 		return err
+	}
+	for i, r := range recipes {
+		recipes[i].Source = r.Source.Redacted()
+		recipes[i].Homepage = redact.URL(r.Homepage)
 	}
 	listing := catalogListing{Recipes: recipes}
 	if listing.Cloud, err = a.cloudCatalog(ctx); err != nil {
