@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
 	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/managed/wording"
 )
 
 // Apply implements managed.Client.
@@ -70,7 +70,7 @@ func (c *Client) write(ctx context.Context, read, edited *aks.ManagedCluster) (*
 func conflictOf(err error) managed.Conflict {
 	response, answered := errors.AsType[*azcore.ResponseError](err)
 	switch {
-	case answered && response.StatusCode == http.StatusConflict && strings.Contains(explain(err).Error(), "progress"):
+	case answered && response.StatusCode == http.StatusConflict && wording.AKSIsBusy(explain(err).Error()):
 		return managed.OtherOperation
 	case answered && (response.StatusCode == http.StatusPreconditionFailed || response.ErrorCode == "EtagMismatch"):
 		return managed.StaleRead

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/managed/wording"
 )
 
 // Client is a managed.Client for one AKS cluster.
@@ -42,7 +43,8 @@ func Open(ctx context.Context, id managed.Identity, kube *rest.Config) (*Client,
 	}
 	subscriptions := []string{cmp.Or(id.Account, os.Getenv("AZURE_SUBSCRIPTION_ID"))}
 	if subscriptions[0] == "" {
-		if subscriptions, err = listSubscriptions(ctx, credential, options); err != nil {
+		subscriptions, err = listSubscriptions(ctx, credential, options)
+		if err != nil {
 			return nil, fmt.Errorf("listing Azure subscriptions: %w", explain(err))
 		}
 	}
@@ -53,7 +55,8 @@ func Open(ctx context.Context, id managed.Identity, kube *rest.Config) (*Client,
 			return nil, err
 		}
 		c := &Client{api: api, group: id.Group, name: id.Name, writer: semaphore.NewWeighted(1)}
-		if err = c.find(ctx, kube); err == nil {
+		err = c.find(ctx, kube)
+		if err == nil {
 			return c, nil
 		}
 		problems = append(problems, fmt.Errorf("subscription %s: %w", subscription, err))
@@ -178,7 +181,7 @@ func explain(err error) error {
 	const renew = "log in to Azure again (for example `az login`)"
 	response, answered := errors.AsType[*azcore.ResponseError](err)
 	if !answered {
-		if err != nil && strings.Contains(err.Error(), "Credential") { // not all of azidentity's errors have an exported type
+		if wording.AzureLoginFailed(err) {
 			return fmt.Errorf("%w\n%s", err, renew)
 		}
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/managed/wording"
 )
 
 // Apply implements managed.Client. It never deletes an addon in order to mend it.
@@ -118,7 +119,7 @@ func (c *Client) progress(ctx context.Context, name string, update *string) (str
 }
 
 func failure(text string) error {
-	if strings.Contains(text, string(types.AddonIssueCodeConfigurationConflict)) {
+	if wording.EKSHasFieldConflict(text) {
 		text += "; --adopt or resolveConflicts lets EKS take those fields"
 	}
 	return errors.New(text)
@@ -143,7 +144,8 @@ func (c *Client) Remove(ctx context.Context, name string, o managed.Options) err
 				return "", explain(err)
 			}
 		}
-		if sent = true; !o.Wait {
+		sent = true
+		if !o.Wait {
 			return "", nil
 		}
 		return "EKS is deleting the addon", nil

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/managed/wording"
 )
 
 const vpcCNI = "vpc-cni"
@@ -78,7 +79,7 @@ func explain(err error) error {
 	switch {
 	case answered && (strings.HasPrefix(api.ErrorCode(), "ExpiredToken") || api.ErrorCode() == "UnrecognizedClientException"):
 		return fmt.Errorf("%s: %s; %s", api.ErrorCode(), api.ErrorMessage(), renew)
-	case err != nil && strings.Contains(err.Error(), "get identity"): // the SDK has no type for it
+	case wording.AWSLoginFailed(err):
 		return fmt.Errorf("%w; %s", err, renew)
 	case answered:
 		return fmt.Errorf("%s: %s", api.ErrorCode(), api.ErrorMessage())

@@ -6,16 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 
 	container "google.golang.org/api/container/v1"
 	"google.golang.org/api/googleapi"
 
 	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/managed/wording"
 )
-
-// GKE answers 400 both to a bad request and while another operation runs.
-var otherOperation = regexp.MustCompile(`incompatible operation|Please wait and try again|currently being|CLUSTER_ALREADY_HAS_OPERATION`)
 
 // Apply implements managed.Client.
 func (c *Client) Apply(ctx context.Context, want managed.Addon, o managed.Options) error {
@@ -67,7 +64,7 @@ func (c *Client) write(ctx context.Context, cluster *container.Cluster, config *
 func conflictOf(err error) managed.Conflict {
 	api, answered := errors.AsType[*googleapi.Error](err)
 	switch {
-	case answered && otherOperation.MatchString(api.Body):
+	case answered && wording.GKEIsBusy(api.Body):
 		return managed.OtherOperation
 	case answered && (api.Code == http.StatusConflict || api.Code == http.StatusPreconditionFailed):
 		return managed.StaleRead
