@@ -266,7 +266,8 @@ func (r cloudRig) degraded(t *testing.T) {
 	// Nodes join while install waits.
 	reads := 0
 	eks.Before = func(*http.Request) {
-		if reads++; reads == 6 {
+		reads++
+		if reads == 6 {
 			eks.Addons["coredns"]["status"] = "ACTIVE"
 		}
 	}

@@ -49,7 +49,8 @@ func TestCompletionInstall(t *testing.T) {
 	}
 	wantText(t, u.read("kubectl_complete-addons"), `kubectl-addons __complete "$@"`)
 	testenv.WriteFiles(t, filepath.Join(u.dir, "taken"), map[string]string{"kubectl_complete-addons": "mine"})
-	if u.run(2, "completion", "install", "taken"); u.read("taken/kubectl_complete-addons") != "mine" {
+	u.run(2, "completion", "install", "taken")
+	if u.read("taken/kubectl_complete-addons") != "mine" {
 		t.Error("another program was replaced")
 	}
 }

@@ -122,7 +122,8 @@ func TestVendorErrorsAreOneLineAndChangeNothing(t *testing.T) {
 		before := vendorFiles(u)
 		o := u.run(2, strings.Fields("vendor "+c.args)...)
 		_, message, _ := strings.Cut(o.stderr, "error: ")
-		if wantText(t, message, c.want); strings.Count(message, "\n") != 1 || o.stdout != "" {
+		wantText(t, message, c.want)
+		if strings.Count(message, "\n") != 1 || o.stdout != "" {
 			t.Errorf("not one line on stderr alone:\n%s%s", o.stdout, o.stderr)
 		}
 		vendorWantFiles(u, before)

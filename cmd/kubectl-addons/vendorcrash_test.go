@@ -56,7 +56,8 @@ func TestVendorOutOfSpace(t *testing.T) {
 	cmd := u.command("vendor")
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 8 && exec "$@"`, "sh"}, cmd.Args...)
 	out, _ := cmd.CombinedOutput()
-	if wantText(t, string(out), "nothing was changed"); cmd.ProcessState.ExitCode() != 2 {
+	wantText(t, string(out), "nothing was changed")
+	if cmd.ProcessState.ExitCode() != 2 {
 		t.Errorf("exit %d", cmd.ProcessState.ExitCode())
 	}
 	vendorWantFiles(u, before)

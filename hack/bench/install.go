@@ -111,7 +111,8 @@ func (b *bench) twice(dir string, roundTrip time.Duration, command []string) (s 
 	}
 	defer proxy.Close()
 	for i := 0; i < len(s) && err == nil; i++ {
-		if err = settle(cluster); err != nil {
+		err = settle(cluster)
+		if err != nil {
 			break
 		}
 		s[i], err = b.measure(dir, "KUBECONFIG="+cluster.Kubeconfig, append(slices.Clone(command), "--server", "https://"+proxy.Addr().String())...)
@@ -138,7 +139,8 @@ func (b *bench) countRequests(command []string, secondMayNotWrite bool) (counts 
 	}
 	var all, writes atomic.Int32
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if all.Add(1); r.Method != http.MethodGet {
+		all.Add(1)
+		if r.Method != http.MethodGet {
 			writes.Add(1)
 		}
 		forward.ServeHTTP(w, r)

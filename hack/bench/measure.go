@@ -75,7 +75,8 @@ func printRow(work string, roundTrip time.Duration, target float64, ours, baseli
 	ratio := ours.time().Seconds() / baseline.time().Seconds()
 	verdict := ""
 	if roundTrip == slowRoundTrip {
-		if verdict = fmt.Sprintf("≤ %.2f", target); ratio > target {
+		verdict = fmt.Sprintf("≤ %.2f", target)
+		if ratio > target {
 			verdict += ", missed"
 		}
 	}

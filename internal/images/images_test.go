@@ -148,7 +148,8 @@ func FuzzRewrite(f *testing.F) {
 		if got := strings.ReplaceAll(once, "@"+digest, ""); unescape(got) != unescape(s) {
 			t.Fatalf("%q became %q", s, got)
 		}
-		if pin(obj, splitRule); obj["data"] != once {
+		pin(obj, splitRule)
+		if obj["data"] != once {
 			t.Fatalf("%q, pinned again, became %q", once, obj["data"])
 		}
 	})

@@ -117,7 +117,8 @@ func TestRandomEditsFollowAModel(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v\n%s", err, data)
 			}
-			if data = next; !slices.Equal(model, entries(t, data)) || !strings.Contains(string(data), "# below") {
+			data = next
+			if !slices.Equal(model, entries(t, data)) || !strings.Contains(string(data), "# below") {
 				t.Fatalf("want %v and the comment in:\n%s", model, data)
 			}
 		}

@@ -60,7 +60,8 @@ func trustedRoots() (*x509.CertPool, error) {
 			return nil, fmt.Errorf("%s: %w", variable, err)
 		}
 		if pool == nil {
-			if pool, err = x509.SystemCertPool(); err != nil {
+			pool, err = x509.SystemCertPool()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -91,7 +92,8 @@ func (t retrying) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil, r.Context().Err()
 		case <-time.After(pause):
 		}
-		if r = r.Clone(r.Context()); r.Body != nil {
+		r = r.Clone(r.Context())
+		if r.Body != nil {
 			r.Body, err = r.GetBody()
 			if err != nil {
 				return nil, err

@@ -117,7 +117,8 @@ func TestRoundTrip(t *testing.T) {
 	s.vendor(images...)
 	must(s.create(t.Context()))
 	first := must(os.ReadFile(s.file))
-	if must(s.create(t.Context())); !bytes.Equal(first, must(os.ReadFile(s.file))) {
+	must(s.create(t.Context()))
+	if !bytes.Equal(first, must(os.ReadFile(s.file))) {
 		t.Error("a second bundle has other bytes")
 	}
 	s.Close()
@@ -154,7 +155,8 @@ func TestRoundTrip(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if must(b.Push(t.Context(), address+"/air/gap/", PushOptions{})); uploads() != 0 {
+	must(b.Push(t.Context(), address+"/air/gap/", PushOptions{}))
+	if uploads() != 0 {
 		t.Error("a second push sent layers again")
 	}
 	for _, destination := range []string{"addons", "team/addons", "http://" + address, address + "/a:tag", "me:hunter2@" + address} {

@@ -99,10 +99,12 @@ func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptio
 	raw, _ := kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports this
 	t := &target{context: cmp.Or(*kube.Context, raw.CurrentContext), options: f.options, display: d}
 	var err error
-	if t.config, err = restConfig(kube); err != nil && !offline {
+	t.config, err = restConfig(kube)
+	if err != nil && !offline {
 		return nil, err
 	}
-	if t.options.Variables, err = f.variables.values(set, t.context); err != nil {
+	t.options.Variables, err = f.variables.values(set, t.context)
+	if err != nil {
 		return nil, err
 	}
 	t.options.Cloud, t.options.Progress = a.cloudFor(kube), d.show

@@ -64,7 +64,8 @@ read the GitRepository that Flux's bootstrap made, unless --repo adds one.`,
 				return fmt.Errorf("--source %q must be the name of a GitRepository", source)
 			}
 			return a.export(&f, "flux-system", func(r export.Request) (*export.Result, error) {
-				if r.Repo = f.repo; r.Repo != "" {
+				r.Repo = f.repo
+				if r.Repo != "" {
 					return export.Flux(r, cmp.Or(source, r.Workspace.Set.Name+".addons"))
 				}
 				return export.Flux(r, cmp.Or(source, "flux-system"))
@@ -117,7 +118,8 @@ func (a *app) export(f *exportFlags, namespace string, engine func(export.Reques
 	if err != nil {
 		return err
 	}
-	if request.Namespace = cmp.Or(*a.kube.Namespace, namespace); len(validation.IsDNS1123Label(request.Namespace)) > 0 {
+	request.Namespace = cmp.Or(*a.kube.Namespace, namespace)
+	if len(validation.IsDNS1123Label(request.Namespace)) > 0 {
 		return fmt.Errorf("--namespace %q is not a namespace's name", request.Namespace)
 	}
 	result, err := engine(request)
@@ -140,7 +142,8 @@ func (a *app) export(f *exportFlags, namespace string, engine func(export.Reques
 }
 
 func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
-	if r.Workspace, err = a.workspace(); err != nil {
+	r.Workspace, err = a.workspace()
+	if err != nil {
 		return r, err
 	}
 	if r.Workspace.Dir == "" {
@@ -164,7 +167,8 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 		r.Exclude = append(r.Exclude, addon.ID())
 	}
 	// Only a context that is named picks a section of a values file: the output must not depend on the kubeconfig.
-	if r.Variables, err = f.variables.values(r.Workspace.Set, *a.kube.Context); err != nil {
+	r.Variables, err = f.variables.values(r.Workspace.Set, *a.kube.Context)
+	if err != nil {
 		return r, err
 	}
 	steps, err := plugin.Order(r.Workspace, f.cni)

@@ -134,7 +134,8 @@ func writeKustomizeSet(dir, url string) (fs.FS, error) {
 	}
 	place, _, _ := strings.Cut(url, "?")
 	if _, err := os.Stat(url); err == nil {
-		if place, err = filepath.Abs(url); err != nil {
+		place, err = filepath.Abs(url)
+		if err != nil {
 			return nil, err
 		}
 		url = filepath.ToSlash(url)

@@ -41,7 +41,8 @@ func (a *app) runInit(names []string, cni, catalogFile string) error {
 	if err != nil {
 		return err
 	}
-	if cni, err = initialCNI(draft.Catalog, cni, names); err != nil {
+	cni, err = initialCNI(draft.Catalog, cni, names)
+	if err != nil {
 		return err
 	}
 	if cni != manifests.NoCNI {
@@ -77,7 +78,8 @@ func initialCNI(catalog manifests.Catalog, flag string, names []string) (string,
 		return "", fmt.Errorf("%s are each a primary CNI: choose the one to install with --cni-plugin", strings.Join(named, " and "))
 	}
 	cni := cmp.Or(strings.TrimPrefix(flag, manifests.TypeCNI+"/"), append(named, defaultCNI)[0])
-	if choices = append(choices, manifests.NoCNI); !slices.Contains(choices, cni) {
+	choices = append(choices, manifests.NoCNI)
+	if !slices.Contains(choices, cni) {
 		return "", fmt.Errorf("--cni-plugin: %q is not a primary CNI%s; choose one of: %s", cni, suggest.Hint(cni, choices), strings.Join(choices, ", "))
 	}
 	return cni, nil

@@ -26,7 +26,8 @@ func (a *app) listCatalog(ctx context.Context, w *manifests.Workspace, out forma
 		recipes[i].Homepage = redact.URL(r.Homepage)
 	}
 	listing := catalogListing{Recipes: recipes}
-	if listing.Cloud, err = a.cloudCatalog(ctx); err != nil {
+	listing.Cloud, err = a.cloudCatalog(ctx)
+	if err != nil {
 		// Expired credentials should not hide the recipes, unless the cloud is what was asked for.
 		if a.cloud.Provider != "" {
 			return err

@@ -84,7 +84,8 @@ func (s *screen) update(f func()) {
 		fmt.Fprintf(s.w, "\x1b[%dA\x1b[J", s.drawn)
 	}
 	s.drawn = 0
-	if f(); s.tty == nil || s.held {
+	f()
+	if s.tty == nil || s.held {
 		return
 	}
 	width, height, err := term.GetSize(int(s.tty.Fd()))

@@ -31,7 +31,8 @@ func ArgoCD(r Request, project, destination string) (*Result, error) {
 			i := max(0, slices.Index(u.namespaces, u.Namespace))
 			to["namespace"] = u.namespaces[i]
 			options = append(options, "CreateNamespace=true")
-			if others := slices.Delete(u.namespaces, i, i+1); len(others) > 0 {
+			others := slices.Delete(u.namespaces, i, i+1)
+			if len(others) > 0 {
 				out.Notes = append(out.Notes, fmt.Sprintf("%s: Argo CD creates only the namespace %s; create %s yourself", u.ID(), to["namespace"], strings.Join(others, ", ")))
 			}
 		}

@@ -193,7 +193,8 @@ func (e *EKS) delete(c call) reply {
 	addon := e.Addons[name]
 	addon["status"] = "DELETING"
 	e.begin(func(failure string) {
-		if e.settle(addon, "DELETE_FAILED", failure); failure == "" {
+		e.settle(addon, "DELETE_FAILED", failure)
+		if failure == "" {
 			delete(e.Addons, name)
 		}
 	})

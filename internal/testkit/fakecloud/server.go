@@ -120,7 +120,8 @@ func (s *Server) route(d dialect, pattern string, handler func(call) reply) {
 			return d.throttled
 		case c.Method == http.MethodGet:
 			s.running = slices.DeleteFunc(s.running, func(op *operation) bool {
-				if op.reads--; op.reads < 0 {
+				op.reads--
+				if op.reads < 0 {
 					op.finish(op.failure)
 				}
 				return op.reads < 0

@@ -116,7 +116,8 @@ func (h inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Scheme != "http" {
 		return nil, errors.New("this registry speaks plain HTTP")
 	}
-	if r = r.Clone(r.Context()); r.Body == nil {
+	r = r.Clone(r.Context())
+	if r.Body == nil {
 		r.Body = http.NoBody
 	}
 	w := httptest.NewRecorder()

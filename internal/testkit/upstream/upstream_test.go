@@ -50,7 +50,8 @@ func TestRegistry(t *testing.T) {
 	if head("busybox@"+old) != "" || head("quay.io/a/b:1") != "" {
 		t.Fatal("found an image that is not there")
 	}
-	if up.InventImages(); head("quay.io/a/b:1") == "" {
+	up.InventImages()
+	if head("quay.io/a/b:1") == "" {
 		t.Fatal("no image was invented")
 	}
 }
