@@ -32,7 +32,7 @@ func TestBundleFromVendorToInstall(t *testing.T) {
 	if requests := private.Requests(); len(requests) > 0 {
 		t.Errorf("a damaged bundle reached the registry: %q", requests)
 	}
-	wantText(t, inside.run(0, "bundle", "push", "it's whole.tar", private.Registry+"/in").stdout, `install --bundle 'it'\''s whole.tar' --mirror`)
+	wantText(t, inside.run(0, "bundle", "push", "it's whole.tar", private.Registry+"/in").stdout, `install --bundle 'it'"'"'s whole.tar' --mirror`)
 
 	var pushed struct{ Install string }
 	if err := json.Unmarshal([]byte(inside.run(0, "bundle", "push", "b.tar", private.Registry+"/in", "-o", "json").stdout), &pushed); err != nil {
