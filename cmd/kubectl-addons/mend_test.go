@@ -76,7 +76,7 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      imagePullSecrets: [{name: pull}, {name: pull}]
+      imagePullSecrets: [{name: pull}, null, {name: pull}]
       hostAliases: [{ip: 192.0.2.1, hostnames: [a.test]}, {ip: 192.0.2.1, hostnames: [b.test]}]
       containers:
         - name: web
@@ -93,7 +93,7 @@ spec:
             - {name: C, value: same}
 `})
 	refusal := u.run(2, "vendor").stderr
-	wantText(t, refusal, "two items have name NO", "no port is called metrics")
+	wantText(t, refusal, "two items have name NO", "no port is called metrics", "imagePullSecrets: item 1 is null")
 	if strings.Contains(refusal, "hunter2") || strings.Contains(refusal, "\x1b") {
 		t.Errorf("it shows a value or a control character:\n%s", refusal)
 	}
@@ -106,6 +106,7 @@ spec:
 		"deployment " + pod + ".containers[0].env}":                         `[{"name":"B","value":"2"},{"name":"NO","value":"off"},{"name":"C","value":"same"},{"name":"D","value":"$(C)"}]`,
 		"deployment " + pod + ".containers[0].ports}":                       `[{"containerPort":8080,"hostPort":80,"name":"http","protocol":"TCP"}]`,
 		"deployment " + pod + ".containers[0].readinessProbe.httpGet.port}": "8080",
+		"deployment " + pod + ".imagePullSecrets}":                          `[{"name":"pull"}]`,
 		"deployment " + pod + ".hostAliases[*].hostnames}":                  `["a.test","b.test"]`,
 		"service {.spec.ports[*].name}{.spec.ports[2].targetPort}":          "a c d8080",
 		"services.mend.test {.spec}":                                        `{"size":1}`,

@@ -36,6 +36,9 @@ func scalar(v any) string {
 	if text, ok := v.(string); ok {
 		return strconv.QuoteToASCII(text)
 	}
+	if v == nil {
+		return "null"
+	}
 	return fmt.Sprint(v)
 }
 
@@ -73,7 +76,7 @@ func (c *checker) patches() string {
 		return ""
 	}
 	var b strings.Builder
-	b.WriteString("\nThese patches drop the unknown fields and repeated items. Add them to the addon's entry, after any that it has:\n    patches:")
+	b.WriteString("\nThese patches drop the unknown fields and the repeated or null items. Add them to the addon's entry, after any that it has:\n    patches:")
 	for _, u := range c.objects {
 		mends := c.mends[u]
 		if len(mends) == 0 {

@@ -41,14 +41,19 @@ func (c *checker) uniqueItems(step, path string, v any, f field) {
 	if f.mergeKey == "" || c.typesOnly {
 		return
 	}
+	var operations []operation
+	var dropped []int
 	byKey := map[string][]int{}
 	for i, item := range items {
+		if item == nil {
+			c.fail(path, "item %d is null", i)
+			operations = append(operations, expect(c.steps.to(step).item(i), nil))
+			dropped = append(dropped, i)
+		}
 		if key := keyOf(item, f.mergeKey); key != "" {
 			byKey[key] = append(byKey[key], i)
 		}
 	}
-	var operations []operation
-	var dropped []int
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		if len(byKey[key]) == 1 {
 			continue
