@@ -31,7 +31,7 @@ type Options struct {
 
 	// Mirrors are FROM=TO pairs. They change whom we ask, and nothing that is written.
 	Mirrors []string
-	// Timeout limits each download and look-up. Zero is the default limit.
+	// Timeout limits each download, look-up and rendering of a chart. Zero is the default limit.
 	Timeout time.Duration
 	// CacheDir holds downloads. The default is below os.UserCacheDir.
 	CacheDir string

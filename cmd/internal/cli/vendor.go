@@ -65,7 +65,7 @@ Exits 1 when --check finds a difference or --fail-on is met, and 2 on an error.`
 	f.BoolVar(&v.Licenses, "licenses", false, "Write each upstream's licence files beside its objects.")
 	f.StringArrayVar(&v.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
 	f.StringSliceVar(&v.failOn, "fail-on", nil, "Exit 1 on a risk of this severity or above (low, medium, high), or on a newer release (newer).")
-	f.DurationVar(&v.Timeout, "timeout", 0, "The time limit for each download and look-up. Default: 5m.")
+	f.DurationVar(&v.Timeout, "timeout", 0, "The time limit for each download, look-up and rendering of a chart. Default: 5m.")
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnChoices, cobra.ShellCompDirectiveNoFileComp))
 	addFormatFlag(cmd, &v.out, "markdown")
 	a.addCloudFlags(cmd)

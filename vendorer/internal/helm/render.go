@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,13 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
@@ -32,29 +33,38 @@ type Release struct {
 	SkipCRDs bool
 	// Download fetches a schema that values.schema.json refers to.
 	Download func(url string) ([]byte, error)
+	// Timeout bounds the templates' run. The default is five minutes.
+	Timeout time.Duration
 }
 
 // Render returns the chart's objects, without the hooks that install never runs, and notes for the user. It changes c.
 func Render(ctx context.Context, c *chart.Chart, r Release) (objects []*unstructured.Unstructured, notes []string, err error) {
-	objects, notes, err = render(ctx, c, r)
+	objects, notes, err = render(ctx, c, r, defaultLimits)
+	if ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("chart %s: %w", c.Name(), err)
 	}
 	return objects, notes, nil
 }
 
-func render(ctx context.Context, c *chart.Chart, r Release) ([]*unstructured.Unstructured, []string, error) {
+func render(ctx context.Context, c *chart.Chart, r Release, l limits) ([]*unstructured.Unstructured, []string, error) {
 	capabilities, err := r.prepare(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	first, err := r.pass(ctx, c, capabilities, &world{})
+	timeout := cmp.Or(r.Timeout, defaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("its templates were still running after %s; raise the limit with --timeout", timeout))
+	defer cancel()
+	run := renderer{Release: r, chart: c, withSteps: chartWithSteps(c), capabilities: capabilities, limits: l}
+	first, err := run.pass(ctx, &world{})
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(first.world.unstable) > 0 {
 		// Many charts make a random default and then do not use it, so a call alone proves nothing.
-		second, err := r.pass(ctx, c, capabilities, &world{other: true})
+		second, err := run.pass(ctx, &world{other: true})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -109,17 +119,33 @@ type output struct {
 	notes []string
 }
 
-func (r Release) pass(ctx context.Context, c *chart.Chart, capabilities *common.Capabilities, w *world) (*output, error) {
+// renderer holds what the passes over one chart share.
+type renderer struct {
+	Release
+	chart, withSteps *chart.Chart
+	capabilities     *common.Capabilities
+	limits           limits
+}
+
+func (r renderer) execute(ctx context.Context, c *chart.Chart, w *world) (map[string]string, error) {
 	values, err := asHelmReads(r.Values) // afresh, since templates can change them
 	if err != nil {
 		return nil, err
 	}
 	options := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: 1, IsInstall: true}
-	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, values, options, capabilities, true)
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, values, options, r.capabilities, true)
 	if err != nil {
 		return nil, err
 	}
-	files, err := engine.Engine{CustomTemplateFuncs: w.functions()}.RenderWithContext(ctx, c, top)
+	return r.limits.execute(ctx, c, top, w.functions())
+}
+
+func (r renderer) pass(ctx context.Context, w *world) (*output, error) {
+	files, err := r.execute(ctx, r.withSteps, w)
+	if err != nil && !errors.As(err, &stoppedError{}) {
+		// The chart as it was written fails at the same point, with its own columns and text in the message.
+		files, err = r.execute(ctx, r.chart, w)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,15 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
 )
+
+// sprigs are the functions that ours wrap.
+var sprigs = sync.OnceValue(sprig.TxtFuncMap)
 
 // world answers the template functions whose result is not fixed by their arguments. There are two worlds that
 // disagree on every answer; output that is the same in both does not depend on chance or the clock.
@@ -120,8 +124,7 @@ func (w *world) addClock(f template.FuncMap) {
 	now := func(function string) time.Time {
 		return choose(w, function, time.Date(2001, 1, 1, 1, 1, 1, 1, time.UTC), time.Date(2098, 12, 28, 22, 58, 58, 987654321, time.UTC))
 	}
-	sprigs := sprig.TxtFuncMap()
-	inZone, round := sprigs["dateInZone"].(func(string, any, string) string), sprigs["durationRound"].(func(any) string)
+	inZone, round := sprigs()["dateInZone"].(func(string, any, string) string), sprigs()["durationRound"].(func(any) string)
 	// Sprig takes the present for anything that is not a time, and the machine's zone by default.
 	dateInZone := func(layout string, date any, zone string) string {
 		switch date.(type) {

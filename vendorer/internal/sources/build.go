@@ -44,7 +44,7 @@ type Options struct {
 	Mirrors   mirror.Rules
 	// CacheDir defaults to a folder under os.UserCacheDir.
 	CacheDir string
-	// Timeout bounds each fetch. With 0 it is the URL's own ?timeout=, or five minutes.
+	// Timeout bounds each fetch and each chart's rendering. With 0 it is a URL's own ?timeout=, or five minutes.
 	Timeout           time.Duration
 	KubernetesVersion string
 	// RESTConfig is called only for a configMap source.

@@ -154,6 +154,7 @@ func (s *session) dependency(parent helm.Folder, c *chart.Chart, d *chart.Depend
 func (s *session) renderChart(c *chart.Chart, r helm.Release) ([]*unstructured.Unstructured, error) {
 	r.Name, r.Namespace = cmp.Or(r.Name, s.addon.Name), cmp.Or(r.Namespace, s.addon.Namespace, "default")
 	r.KubernetesVersion, r.Download = cmp.Or(r.KubernetesVersion, s.options.KubernetesVersion), s.download
+	r.Timeout = s.options.Timeout
 	objects, notes, err := helm.Render(s.ctx, c, r)
 	for _, note := range notes {
 		s.note("%s", note)
