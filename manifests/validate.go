@@ -106,11 +106,11 @@ func find(addons []Addon, name, where string) (int, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return -1, fmt.Errorf("no addon %q%s in %s", name, suggest.Hint(name, names), where)
+		return -1, &NotFoundError{Name: name, hint: suggest.Hint(name, names), where: where}
 	case 1:
 		return index, nil
 	}
-	return -1, fmt.Errorf("%q is ambiguous: say %s", name, strings.Join(matches, " or "))
+	return -1, &AmbiguousError{Name: name, Matches: matches}
 }
 
 func position(name string, data []byte, list string, i int) string {

@@ -15,6 +15,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/kubectl-addons/plugin/internal/execute"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
@@ -85,7 +86,7 @@ func TestAnAPIServiceWithNoBackendHoldsUpNobodyAndDeletesNothing(t *testing.T) {
 	r, err := w.try(w.set(with("name: dead", dead), with("name: fine", configMap("fine", ""))), Options{Timeout: 2 * time.Second})
 	w.wantError(err, "addon/dead failed")
 	w.wantOutcomes(r, "dead=failed fine=installed")
-	w.eventually(func() bool { return w.client.Discover(t.Context()) == nil && w.client.Down(w.ns+".test") })
+	w.eventually(func() bool { return w.client.Discover(t.Context()) == nil && w.client.APIs().Down[w.ns+".test"] })
 
 	r = w.install(w.set(with("name: app", configMap("a", "v: two"))), noWait)
 	w.wantText(strings.Join(r.Warnings, "\n"), "Widget NS/one is not deleted for now")
@@ -111,7 +112,7 @@ func TestStatusDoesNotCallTheUndiscoverableDeleted(t *testing.T) {
 	backend := "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.NS.test}}"
 	w.edit("someone", backend, "{metadata: {labels: null}, spec: {service: {name: none, namespace: NS}, insecureSkipTLSVerify: true}}")
 	w.Cleanup(func() { w.remove(backend) })
-	w.eventually(func() bool { return w.client.Discover(t.Context()) == nil && w.client.Down(w.ns+".test") })
+	w.eventually(func() bool { return w.client.Discover(t.Context()) == nil && w.client.APIs().Down[w.ns+".test"] })
 	status, err := Status(t.Context(), w.config, ws, Options{})
 	w.check(err)
 	if a := status.Addons[0]; len(a.Drift) > 0 || !strings.Contains(fmt.Sprint(a.Unhealthy), "its API does not answer") {
@@ -139,7 +140,7 @@ func TestWithoutWaitingCRDsAreStillEstablishedUnlessThereAreDozensThatNothingUse
 	w.wantText(w.field(crd("v1"), "status.conditions"), "status:True type:Established")
 
 	var many []string
-	for i := range manyCRDs + 1 {
+	for i := range execute.ManyCRDs + 1 {
 		many = append(many, strings.ReplaceAll(crd("v1"), "NS.test", fmt.Sprintf("g%d.NS.test", i)))
 	}
 	used := strings.Replace(widget("one"), "NS.test", "g0.NS.test", 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -13,6 +14,7 @@ import (
 	"example.com/kubectl-addons/plugin/internal/managed/aks"
 	"example.com/kubectl-addons/plugin/internal/managed/eks"
 	"example.com/kubectl-addons/plugin/internal/managed/gke"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
 // lookupTimeout bounds a question to a cloud, with its retries.
@@ -54,6 +56,23 @@ func (c Cloud) identify(config *rest.Config) (managed.Identity, error) {
 	}
 	given := managed.Identity{Provider: c.Provider, Name: c.Cluster, Region: c.Region, Account: c.Account, Group: c.ResourceGroup}
 	return managed.Identify(given, config, c.KubeconfigNames)
+}
+
+// provider is "" where there is no cluster, or no known cloud.
+func (c Cloud) provider(config *rest.Config) (string, error) {
+	if config == nil {
+		return "", nil
+	}
+	id, err := c.identify(config)
+	return id.Provider, err
+}
+
+// lazily returns the way to the cloud, which asks nobody until it is opened.
+func (c Cloud) lazily(ctx context.Context, config *rest.Config) snapshot.Cloud {
+	return snapshot.Cloud{
+		Provider: func() (string, error) { return c.provider(config) },
+		Open:     sync.OnceValues(func() (managed.Client, error) { return c.open(ctx, config) }),
+	}
 }
 
 // open asks the cloud for the cluster, and refuses one that is not the server of config.

@@ -25,7 +25,6 @@ import (
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/testkit/testenv"
 	"example.com/kubectl-addons/internal/yamlfile"
-	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -153,19 +152,7 @@ func (w *world) setWith(header string, entries ...entry) *manifests.Workspace {
 	ws, err := manifests.Open(files)
 	w.check(err)
 	for i, a := range ws.Set.Addons {
-		locked := ws.Set.LockEntry(a)
-		locked.Version = a.Version
-		for _, u := range w.parse(entries[i].objects...) {
-			data, err := object.Encode(u)
-			w.check(err)
-			path := fmt.Sprintf("manifests/%s/%s_%s.yaml", a.ID(), u.GetKind(), u.GetName())
-			files[path] = &fstest.MapFile{Data: data}
-			locked.Files = append(locked.Files, lock.File{
-				Path: path, Hash: lock.Hash(data), APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(),
-				Hook: u.GetAnnotations()["helm.sh/hook"],
-			})
-		}
-		ws.Lock.Addons = append(ws.Lock.Addons, locked)
+		testenv.Vendor(w, ws, a, w.parse(entries[i].objects...))
 	}
 	return ws
 }
@@ -284,11 +271,11 @@ func (w *world) wantOutcomes(r *Result, want string) {
 func (w *world) ref(doc string) kube.Ref {
 	w.Helper()
 	u := w.parse(doc)[0]
-	resource, ok := w.client.Find(u.GroupVersionKind())
+	resource, ok := w.client.APIs().Find(u.GroupVersionKind())
 	if !ok {
 		w.eventually(func() bool {
 			w.check(w.client.Discover(context.WithoutCancel(w.Context())))
-			resource, ok = w.client.Find(u.GroupVersionKind())
+			resource, ok = w.client.APIs().Find(u.GroupVersionKind())
 			return ok
 		})
 	}
@@ -336,7 +323,7 @@ func (w *world) wantField(doc, path, want string) {
 func (w *world) wantThere(there bool, docs ...string) {
 	w.Helper()
 	for _, doc := range docs {
-		if u := w.get(doc); (u != nil && !terminating(u)) != there {
+		if u := w.get(doc); (u != nil && !kube.Terminating(u)) != there {
 			w.Errorf("%s %s: exists is %v, want %v", w.ref(doc).Resource.Resource, w.ref(doc).Name, !there, there)
 		}
 	}

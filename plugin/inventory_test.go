@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,7 +19,7 @@ const lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name
 
 func (w *world) recordObject(r *inventory.Record, doc string) {
 	r.Objects[object.IDOf(w.parse(doc)[0])] = inventory.Entry{}
-	w.check(inventory.Save(w.Context(), w.client, r))
+	w.check(inventory.NewStore(w.client, w.inventory()).Save(w.Context(), r))
 }
 
 func TestTheLeaseExcludesOthersAndNamesItsHolder(t *testing.T) {
@@ -72,4 +75,43 @@ func TestAStoredInventoryOpensAndANewerOneIsRefused(t *testing.T) {
 
 	w.edit("future", record, `{data: {format: "2"}}`)
 	w.refused(w.set(next), noWait, `format "2"`, "upgrade kubectl-addons")
+}
+
+// In a large run, the write that records a finished addon queues behind the writes of all the others.
+func TestAFinishedAddonIsRecordedHoweverLongThatWriteQueues(t *testing.T) {
+	w := newWorld(t)
+	const timeout = 5 * time.Second
+	var recordWrites atomic.Int32
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "addon.app") && recordWrites.Add(1) == 2 {
+			if deadline, _ := r.Context().Deadline(); time.Until(deadline) < time.Minute {
+				t.Errorf("the write has only %s", time.Until(deadline))
+			}
+			time.Sleep(timeout)
+		}
+		return next.RoundTrip(r)
+	})
+	w.install(w.set(with("name: app", configMap("c", ""))), Options{Timeout: timeout})
+	if state := w.inventory().Addons["addon/app"].State; state != inventory.Installed || recordWrites.Load() != 2 {
+		t.Errorf("the record says %q after %d writes", state, recordWrites.Load())
+	}
+}
+
+func TestNoRequestOutlivesARun(t *testing.T) {
+	w := newWorld(t)
+	w.install(w.set(blue), noWait)
+	var open atomic.Int32
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		open.Add(1)
+		defer open.Add(-1)
+		if strings.HasSuffix(r.URL.Path, "/nodes") {
+			time.Sleep(time.Second)
+		}
+		return next.RoundTrip(r)
+	})
+	// The refusal comes without the search for other CNIs, which has begun by then.
+	w.refused(w.set(red), noWait, "recorded CNI is blue")
+	if n := open.Load(); n > 0 {
+		t.Errorf("%d requests are still under way", n)
+	}
 }

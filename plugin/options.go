@@ -2,7 +2,19 @@
 // It reads only the workspace, and talks only to the API server and, for managed addons, to the cluster's cloud.
 package plugin
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/execute"
+	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
+)
 
 // DryRun says how far a run goes without writing.
 type DryRun string
@@ -15,6 +27,12 @@ const (
 )
 
 // Options shape a run. The zero value installs the whole set, waits, and consents to nothing.
+// A verb ignores the fields that it does not read:
+//
+//   - Install reads all of them.
+//   - Diff reads all but DryRun, Timeout and Confirm.
+//   - Status reads Names, CNI, Variables, Mirrors, NoDigests, ResetSettings, Cloud and Progress.
+//   - Uninstall reads Names, Purge, DryRun, NoWait, Timeout, Cloud, Confirm and Progress.
 type Options struct {
 	// Names limits the run to these addons, as NAME or TYPE/NAME. Install and Diff add what they need.
 	Names []string
@@ -66,4 +84,57 @@ type Event struct {
 	Outcome Outcome
 	// Warning marks a message that is also in Result.Warnings.
 	Warning bool
+}
+
+// checkForInstall needs no cluster, and so comes first.
+func (o Options) checkForInstall(set manifests.Set) error {
+	if err := o.checkManner(); err != nil {
+		return err
+	}
+	if o.Atomic && (o.ReplaceCNI || len(o.ReplaceCRDs) > 0) {
+		return errors.New("--atomic cannot undo --replace-cni or --replace-crd; run those on their own")
+	}
+	_, nameErr := set.Select(o.Names)
+	return errors.Join(nameErr, o.checkSettings(set))
+}
+
+func (o Options) checkManner() error {
+	if o.DryRun != "" && o.DryRun != DryRunClient && o.DryRun != DryRunServer {
+		return fmt.Errorf("--dry-run takes client or server, not %q", o.DryRun)
+	}
+	if o.Timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
+	return nil
+}
+
+func (o Options) checkSettings(set manifests.Set) error {
+	_, mirrorErr := mirror.Parse(o.Mirrors)
+	return errors.Join(mirrorErr, variables.CheckNames(set.Addons, o.Variables))
+}
+
+func (o Options) given() scope.Given {
+	mirrors, _ := mirror.Parse(o.Mirrors) // see checkSettings
+	return scope.Given{Variables: o.Variables, Mirrors: mirrors, NoDigests: o.NoDigests, Reset: o.ResetSettings}
+}
+
+func (o Options) request() plan.Request {
+	return plan.Request{
+		Names: o.Names, CNI: o.CNI,
+		Adopt: o.Adopt, Recreate: o.Recreate, ReplaceCRDs: o.ReplaceCRDs, ReplaceCNI: o.ReplaceCNI,
+		Prune: o.Prune, Purge: o.Purge, Atomic: o.Atomic,
+		TryNewCRDs: o.DryRun != "",
+	}
+}
+
+func (o Options) execution() execute.Options {
+	return execute.Options{NoWait: o.NoWait, Atomic: o.Atomic, Adopt: o.Adopt, Timeout: o.Timeout}
+}
+
+func (o Options) reporter() *report.Reporter {
+	return report.NewReporter(func(e report.Event) {
+		if o.Progress != nil {
+			o.Progress(Event{Addon: e.Addon, Message: e.Message, Outcome: Outcome(e.Outcome), Warning: e.Warning})
+		}
+	})
 }

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/kubectl-addons/internal/object"
 )
@@ -93,10 +92,6 @@ type ObjectResult struct {
 	After  string `json:"after,omitempty"`
 }
 
-func objectResult(id object.ID, action Action, reason string) ObjectResult {
-	return ObjectResult{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, Action: action, Reason: reason}
-}
-
 // String names the object: `Deployment kube-system/coredns`.
 func (o ObjectResult) String() string {
 	return object.ID{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.String()
@@ -105,19 +100,4 @@ func (o ObjectResult) String() string {
 // Differs reports whether any addon is, or would be, changed.
 func (r *Result) Differs() bool {
 	return slices.ContainsFunc(r.Addons, func(a AddonResult) bool { return a.Outcome != Unchanged })
-}
-
-// RefusedError lists everything that stopped a run before its first write.
-type RefusedError struct{ Problems []string }
-
-func (e *RefusedError) Error() string {
-	if len(e.Problems) == 1 {
-		return e.Problems[0] + "\nNothing was changed."
-	}
-	var b strings.Builder
-	b.WriteString("refused, and nothing was changed:")
-	for _, p := range e.Problems {
-		b.WriteString("\n- " + strings.ReplaceAll(p, "\n", "\n  "))
-	}
-	return b.String()
 }

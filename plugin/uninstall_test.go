@@ -10,7 +10,8 @@ import (
 
 func (w *world) uninstall(ws *manifests.Workspace, o Options, names ...string) (*Result, error) {
 	w.takeRequests()
-	if o.Names = names; o.Confirm == nil {
+	o.Names = names
+	if o.Confirm == nil {
 		o.Confirm = yes
 	}
 	return Uninstall(w.Context(), w.config, ws, o)

@@ -129,7 +129,7 @@ func TestLegalChangesGoThroughInPlaceWhateverWasDefaulted(t *testing.T) {
 			w.wantField(c.to, "metadata.uid", uid)
 			w.settled(w.set(with("name: app", c.to)), noWait)
 			w.install(w.set(with("name: app", c.from)), noWait)
-			if got := w.field(c.from, c.path); got == c.want && name != "ClusterIP" {
+			if got := w.field(c.from, c.path); got == c.want {
 				t.Errorf("going back left %s", got)
 			}
 		})

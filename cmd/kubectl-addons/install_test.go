@@ -79,6 +79,8 @@ func TestAnAddonsLifeAtTheCommandLine(t *testing.T) {
 	u.dir = filepath.Join(u.dir, "infra")
 
 	wantText(t, u.run(2, "install").stderr, "--set REGION=VALUE", "Nothing was changed")
+	wantText(t, u.run(2, "install", "-o", "json").stdout, `"refusals": [`, `"code": "MissingVariable"`, `"addon": "addon/app"`)
+	wantText(t, u.run(2, "install", "-o", "yaml", "--contexts", "*").stdout, "outcome: failed", "code: MissingVariable")
 	first := u.run(0, "install", "--values", "../values.yaml")
 	wantText(t, first.stderr, "Workspace: "+u.dir, "Context:", "addon/app: installed")
 	wantText(t, first.stdout, "addon/app", "2 created")
@@ -106,6 +108,7 @@ func TestAnAddonsLifeAtTheCommandLine(t *testing.T) {
 	installWantData(t, c, "version", "one")
 
 	wantText(t, u.run(2, "uninstall", "app").stderr, "--yes")
+	wantText(t, u.run(2, "uninstall", "app", "-o", "json").stdout, `"code": "ConsentNeeded"`)
 	wantText(t, u.run(0, "uninstall", "app", "--yes").stdout, "1 deleted", "kept Namespace demo")
 	wantText(t, u.run(0, "status").stdout, "not installed")
 

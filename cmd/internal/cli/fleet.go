@@ -53,9 +53,10 @@ func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifest
 	result, err := v.run(cmd.Context(), t)
 	t.display.close()
 	if result == nil {
-		return err
+		return errors.Join(err, a.printRefusals(f.out, err))
 	}
-	if err = errors.Join(err, f.out.print(a.Out, result, func() error { return v.print(a.Out, result) })); err != nil {
+	printErr := f.out.print(a.Out, result, func() error { return v.print(a.Out, result) })
+	if err := errors.Join(err, printErr); err != nil {
 		return err
 	}
 	if _, differs := v.summary(result); differs {
@@ -68,9 +69,10 @@ func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifest
 type fleetEntry[R any] struct {
 	Context string `json:"context"`
 	// Outcome is ok, differs, failed or skipped.
-	Outcome string `json:"outcome"`
-	Error   string `json:"error,omitempty"`
-	Result  *R     `json:"result,omitempty"`
+	Outcome  string           `json:"outcome"`
+	Error    string           `json:"error,omitempty"`
+	Refusals []plugin.Refusal `json:"refusals,omitempty"`
+	Result   *R               `json:"result,omitempty"`
 }
 
 func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.Set, v verb[R]) error {
@@ -87,7 +89,8 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.S
 		g.SetLimit(f.fleet.parallel)
 		for _, name := range wave {
 			entry := &fleetEntry[R]{Context: name, Outcome: "skipped", Error: "a canary failed"}
-			if entries = append(entries, entry); halted {
+			entries = append(entries, entry)
+			if halted {
 				continue
 			}
 			g.Go(func() error {
@@ -117,6 +120,7 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.S
 func (e *fleetEntry[R]) settle(v verb[R], err error) {
 	if err != nil {
 		e.Outcome, e.Error = "failed", err.Error()
+		e.Refusals = refusalsOf(err)
 	} else if _, differs := v.summary(e.Result); differs {
 		e.Outcome, e.Error = "differs", ""
 	} else {

@@ -103,11 +103,13 @@ func essentials(from *origin, cni string) ([]string, error) {
 // propose narrows the run to the essentials that the cluster lacks, and asks.
 func propose(ctx context.Context, t *target, from *origin) (err error) {
 	o := &t.options
-	if o.Names, err = essentials(from, o.CNI); err != nil || o.DryRun == plugin.DryRunClient {
+	o.Names, err = essentials(from, o.CNI)
+	if err != nil || o.DryRun == plugin.DryRunClient {
 		return err
 	}
 	var present []string
-	if o.Names, present, err = plugin.Lacking(ctx, t.config, from.Workspace, o.Names); err != nil {
+	o.Names, present, err = plugin.Lacking(ctx, t.config, from.Workspace, o.Names)
+	if err != nil {
 		return err
 	}
 	for _, line := range present {

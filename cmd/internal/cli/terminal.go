@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -36,7 +35,7 @@ func (a *app) warn(message string) {
 // confirm asks for consent to what the statement describes. Without a terminal it never prompts.
 func (a *app) confirm(ctx context.Context, statement string) error {
 	if _, isFile := a.In.(*os.File); !isFile || !printers.IsTerminal(a.In) {
-		return fmt.Errorf("%s\nThis needs consent: run it again with --yes", statement)
+		return consentError(statement + "\nThis needs consent: run it again with --yes")
 	}
 	fmt.Fprintf(a.ErrOut, "%s\nGo on? [y/N] ", statement)
 	answer := make(chan string, 1)
@@ -51,5 +50,5 @@ func (a *app) confirm(ctx context.Context, statement string) error {
 			return nil
 		}
 	}
-	return errors.New("not confirmed; nothing was changed")
+	return consentError("not confirmed; nothing was changed")
 }

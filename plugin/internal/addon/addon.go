@@ -42,6 +42,15 @@ type Object struct {
 	parse func() (*unstructured.Unstructured, error)
 }
 
+// LoadAll loads every addon of the set.
+func LoadAll(w *manifests.Workspace) []*Addon {
+	var addons []*Addon
+	for _, a := range w.Set.Addons {
+		addons = append(addons, Load(w, a))
+	}
+	return addons
+}
+
 // Load reads and verifies an addon's files.
 func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 	out := &Addon{Addon: a}

@@ -27,12 +27,21 @@ type Settings struct {
 	Mirrors   mirror.Rules
 	NoDigests bool
 	Variables map[string]string
+	// Withheld names the secret variables that were given last time, and are not given now.
+	Withheld []string
 }
 
 // MissingError names a required variable that has no value.
-type MissingError struct{ Addon, Variable string }
+type MissingError struct {
+	Addon, Variable string
+	// Withheld says that it is a secret one that was given last time, so its default must not return unasked.
+	Withheld bool
+}
 
 func (e *MissingError) Error() string {
+	if e.Withheld {
+		return fmt.Sprintf("%s: the secret variable %s was given last time and is not stored: give it again, or pass --reset-settings", e.Addon, e.Variable)
+	}
 	return fmt.Sprintf("%s needs a value for %s: pass --set %s=VALUE, --values FILE or --from-env", e.Addon, e.Variable, e.Variable)
 }
 
@@ -68,8 +77,28 @@ func (a *Addon) Hash(o *Object, s Settings) (hash string, secret bool) {
 	return Digest(parts...), secret
 }
 
+// Revision changes whenever the Hash of any object does.
+func (a *Addon) Revision(s Settings) string {
+	var hashes []string
+	for _, o := range a.Objects {
+		hash, _ := a.Hash(o, s)
+		hashes = append(hashes, hash)
+	}
+	return Digest(hashes...)
+}
+
 func (a *Addon) relocates(o *Object, s Settings) bool {
 	return (len(s.Mirrors) > 0 || s.NoDigests) && o.Mentions("sha256:")
+}
+
+// Withheld returns an error if o mentions a secret variable that is withheld.
+func (a *Addon) Withheld(o *Object, s Settings) error {
+	for _, name := range a.Variables(o) {
+		if a.Addon.Variables[name].Secret && slices.Contains(s.Withheld, name) {
+			return &MissingError{Addon: a.ID(), Variable: name, Withheld: true}
+		}
+	}
+	return nil
 }
 
 // Render returns the object to apply, as the caller's own copy.
@@ -84,14 +113,16 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 	}
 	if len(a.Variables(o)) > 0 {
 		variables.Fill(u.Object, variables.Resolve(a.Addon.Variables, s.Variables, func(name string) {
-			err = &MissingError{a.ID(), name}
+			err = &MissingError{Addon: a.ID(), Variable: name}
 		}))
 	}
 	labels := map[string]any{}
 	maps.Copy(labels, object.Get[map[string]any](u.Object, "metadata", "labels"))
+	labels[SetLabel] = s.Set
 	// Addons may share a Namespace, and would overwrite each other's names on it.
-	if labels[SetLabel] = s.Set; o.GroupKind() != object.Namespace {
-		labels[TypeLabel], labels[NameLabel] = a.Type, a.Name
+	if o.GroupKind() != object.Namespace {
+		labels[TypeLabel] = a.Type
+		labels[NameLabel] = a.Name
 	}
 	object.Get[map[string]any](u.Object, "metadata")["labels"] = labels
 	if o.GroupKind() == object.Secret {

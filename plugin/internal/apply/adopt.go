@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -24,38 +25,39 @@ func takeOver(ctx context.Context, c *kube.Client, ref kube.Ref, apiVersion stri
 		if live == nil {
 			return err
 		}
-		fields := map[string]any{}
-		entries := []manager{{"manager": kube.Manager, "operation": "Apply", "apiVersion": apiVersion, "fieldsType": "FieldsV1", "fieldsV1": fields}}
-		taken := false
-		for _, m := range managersOf(live) {
-			if m.ourApply() || chosen(m) {
-				taken = taken || !m.ourApply()
-				union(fields, m.fields())
-			} else {
-				entries = append(entries, m)
-			}
-		}
+		entries, taken, err := mergeManagers(managersOf(live), apiVersion, chosen)
 		if !taken {
-			return nil
+			return err
 		}
-		_, err = c.Merge(ctx, ref, map[string]any{"metadata": map[string]any{"managedFields": entries, "resourceVersion": live.GetResourceVersion()}})
+		metadata := map[string]any{"managedFields": entries, "resourceVersion": live.GetResourceVersion()}
+		_, err = c.Merge(ctx, ref, map[string]any{"metadata": metadata})
 		return err
 	})
 }
 
-// union adds one FieldsV1 tree to another. In that format {} and {".": {}} both mean the field itself.
-func union(into, from map[string]any) {
-	for key, v := range from {
-		child, _ := v.(map[string]any)
-		old, exists := into[key].(map[string]any)
-		if !exists {
-			old = map[string]any{}
-			into[key] = old
-		} else if (len(old) == 0) != (len(child) == 0) {
-			old["."] = map[string]any{}
+// mergeManagers folds the chosen managers' entries into that of our apply. taken says whether there was one.
+func mergeManagers(managers []manager, apiVersion string, chosen func(manager) bool) (entries []manager, taken bool, err error) {
+	ours := manager{"manager": kube.Manager, "operation": "Apply", "apiVersion": apiVersion, "fieldsType": "FieldsV1"}
+	entries = []manager{ours}
+	union := fieldpath.NewSet()
+	for _, m := range managers {
+		if !m.ourApply() && !chosen(m) {
+			entries = append(entries, m)
+			continue
 		}
-		union(old, child)
+		fields, err := m.fieldSet()
+		if err != nil {
+			return nil, false, err
+		}
+		union = union.Union(fields)
+		taken = taken || !m.ourApply()
 	}
+	data, err := union.ToJSON()
+	if err != nil {
+		return nil, false, err
+	}
+	ours["fieldsV1"] = json.RawMessage(data)
+	return entries, taken, nil
 }
 
 // dropOrphans shows what takeOver will do, which a dry run cannot: it removes from v the fields of
@@ -70,7 +72,8 @@ func dropOrphans(v, clean any, fields map[string]any) any {
 				continue
 			}
 			left := dropOrphans(child, cleanMap[key], sub)
-			if v[key] = left; cleanMap[key] == nil && (len(sub) == 0 || isEmpty(left)) {
+			v[key] = left
+			if cleanMap[key] == nil && (len(sub) == 0 || isEmpty(left)) {
 				delete(v, key)
 			}
 		}

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -21,8 +20,8 @@ func (ch Change) Do(ctx context.Context, c *kube.Client, answer kube.Detail, wai
 		u, err := ch.try(ctx, c, answer)
 		switch {
 		case kube.IsWebhookDown(err):
-			down = fmt.Errorf("%s does not answer: %w", webhookOf(err), err)
-			waiting("waiting for " + webhookOf(err))
+			down = fmt.Errorf("%s does not answer: %w", kube.WebhookOf(err), err)
+			waiting("waiting for " + kube.WebhookOf(err))
 		case apierrors.IsNotFound(err) && pause < 2*time.Second:
 			// A new CRD version takes a moment to reach every API server.
 		case err != nil && ctx.Err() != nil && down != nil:
@@ -37,15 +36,6 @@ func (ch Change) Do(ctx context.Context, c *kube.Client, answer kube.Detail, wai
 			return nil, err
 		}
 	}
-}
-
-var webhookService = regexp.MustCompile(`https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc`)
-
-func webhookOf(err error) string {
-	if m := webhookService.FindStringSubmatch(err.Error()); m != nil {
-		return "the webhook behind Service " + m[2] + "/" + m[1]
-	}
-	return "a webhook"
 }
 
 func (ch Change) try(ctx context.Context, c *kube.Client, answer kube.Detail) (*unstructured.Unstructured, error) {

@@ -1,12 +1,14 @@
 package apply
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/addon"
@@ -28,6 +30,15 @@ func (m manager) name() string           { return object.Get[string](m, "manager
 func (m manager) fields() map[string]any { return object.Get[map[string]any](m, "fieldsV1") }
 func (m manager) ours() bool             { return m.name() == kube.Manager }
 func (m manager) ourApply() bool         { return m.ours() && m["operation"] == "Apply" }
+
+func (m manager) fieldSet() (*fieldpath.Set, error) {
+	data, _ := json.Marshal(m.fields()) // it was decoded from JSON
+	fields := fieldpath.NewSet()
+	if err := fields.FromJSON(bytes.NewReader(data)); err != nil {
+		return nil, fmt.Errorf("reading the managedFields of %q: %w", m.name(), err)
+	}
+	return fields, nil
+}
 
 const (
 	helmRelease = "meta.helm.sh/release-name"
@@ -121,7 +132,8 @@ func Owner(u *unstructured.Unstructured) string {
 func ownersOf(live *unstructured.Unstructured, path ...string) []manager {
 	steps := make([]string, len(path))
 	for i, step := range path {
-		if steps[i] = step; !strings.HasPrefix(step, "k:{") {
+		steps[i] = step
+		if !strings.HasPrefix(step, "k:{") {
 			steps[i] = "f:" + step
 		}
 	}

@@ -32,7 +32,9 @@ var dryRun = kube.Write{DryRun: true}
 // Preview asks the server what the object would be after Do, and stores nothing.
 func (ch Change) Preview(ctx context.Context, c *kube.Client) (*unstructured.Unstructured, error) {
 	after, err := c.Apply(ctx, ch.Ref, ch.Want, dryRun)
-	if ch.Live == nil || err != nil && (!apierrors.IsInvalid(err) || kube.IsDenied(err)) || err == nil && !ch.Adopt {
+	clashes := apierrors.IsInvalid(err) && !kube.IsDenied(err)
+	adopts := err == nil && ch.Adopt
+	if ch.Live == nil || !clashes && !adopts {
 		return after, err
 	}
 	clean, cleanErr := ch.previewAlone(ctx, c)
@@ -53,7 +55,9 @@ func (ch Change) Preview(ctx context.Context, c *kube.Client) (*unstructured.Uns
 	// The server validates a new object before it notices that the name is taken. So this tells an
 	// immutable field from an invalid object, which must never lead to a deletion.
 	_, createErr := c.Create(ctx, ch.Ref, ch.Want, dryRun)
-	if apierrors.IsInvalid(cleanErr) && (apierrors.IsAlreadyExists(createErr) || onlyAllocated(createErr)) {
+	// A Service's old self holds its node ports.
+	validAsNew := apierrors.IsAlreadyExists(createErr) || kube.IsPortAllocated(createErr)
+	if apierrors.IsInvalid(cleanErr) && validAsNew {
 		return nil, &ImmutableError{fieldsOf(err)}
 	}
 	if apierrors.IsInvalid(createErr) {
@@ -77,11 +81,6 @@ func (ch Change) previewAlone(ctx context.Context, c *kube.Client) (*unstructure
 			return after, err
 		}
 	}
-}
-
-// onlyAllocated reports a Service that is refused only for addresses or ports that its old self holds.
-func onlyAllocated(err error) bool {
-	return apierrors.IsInvalid(err) && strings.Contains(err.Error(), "port is already allocated")
 }
 
 func fieldsOf(err error) []string {

@@ -17,6 +17,9 @@ type Choice struct {
 	Explicit bool
 }
 
+// ID returns the chosen CNI as TYPE/NAME.
+func (c Choice) ID() string { return manifests.TypeCNI + "/" + c.Name }
+
 // Choose takes the flag, then `cni:`, then a CNI among the named addons, then the cluster's record,
 // then the only one listed. needed makes it an error that several are listed and none is chosen.
 func Choose(set manifests.Set, flag string, named []manifests.Addon, record inventory.CNI, needed bool) (Choice, error) {

@@ -32,7 +32,7 @@ type Found struct {
 }
 
 // Detect looks for the DaemonSets of known CNIs and, failing that, for nodes that have a pod network from elsewhere.
-func Detect(ctx context.Context, c *kube.Client) ([]Found, error) {
+func Detect(ctx context.Context, c kube.Lister) ([]Found, error) {
 	var found []Found
 	var nodes []*corev1.Node
 	var g errgroup.Group

@@ -4,11 +4,14 @@ package inventory
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/kubectl-addons/internal/mirror"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/report"
 )
 
 // Namespace holds the inventory.
@@ -50,6 +53,17 @@ type Settings struct {
 	Secrets []string `json:"secrets,omitempty"`
 }
 
+// Equal takes an empty map or list for an absent one.
+func (s Settings) Equal(other Settings) bool {
+	return s.NoDigests == other.NoDigests && slices.Equal(s.Secrets, other.Secrets) &&
+		maps.Equal(s.Mirrors, other.Mirrors) && maps.Equal(s.Variables, other.Variables)
+}
+
+// Equal reports whether writing one in place of the other would change nothing.
+func (c Cluster) Equal(other Cluster) bool {
+	return c.CNI == other.CNI && maps.EqualFunc(c.Sets, other.Sets, Settings.Equal)
+}
+
 // State says how an addon's last install ended.
 type State string
 
@@ -83,6 +97,22 @@ type Managed struct {
 	Name     string `json:"name"`
 }
 
+// String says where an addon comes from.
+func (m Managed) String() string {
+	if m.Provider == "" {
+		return "its vendored files"
+	}
+	return m.Provider + "'s " + m.Name
+}
+
+// CheckSource refuses an installed addon that now comes from elsewhere. A nil record passes.
+func (r *Record) CheckSource(now Managed) *report.Refusal {
+	if r == nil || r.Managed == now {
+		return nil
+	}
+	return report.Refuse(report.SourceChanged, r.Addon, "%s was installed from %s, and now comes from %s: uninstall it first, or check --cloud", r.Addon, r.Managed, now)
+}
+
 // Entry is one object. An entry is written before its object is, so all of this may be blank.
 type Entry struct {
 	UID types.UID `json:"uid,omitempty"`
@@ -109,6 +139,20 @@ func (r *Record) Clone() *Record {
 	return out
 }
 
+// Lists reports whether the record has the object. A nil record has none.
+func (r *Record) Lists(id object.ID) bool {
+	if r == nil {
+		return false
+	}
+	_, ok := r.Objects[id]
+	return ok
+}
+
+// Follows reports whether the addon came after the other one, for whatever reason.
+func (r *Record) Follows(addon string) bool {
+	return slices.Contains(r.Needs, addon) || slices.Contains(r.After, addon)
+}
+
 // Records returns the addons in order of ID.
 func (inv *Inventory) Records() []*Record {
 	var out []*Record
@@ -122,11 +166,24 @@ func (inv *Inventory) Records() []*Record {
 func (inv *Inventory) Claims(id object.ID) []*Record {
 	var out []*Record
 	for _, r := range inv.Addons {
-		if _, ok := r.Objects[id]; ok {
+		if r.Lists(id) {
 			out = append(out, r)
 		}
 	}
 	return out
+}
+
+// CNI returns the recorded CNI. It falls back on the addons' records, in case the cluster's own was deleted.
+func (inv *Inventory) CNI() CNI {
+	if inv.Cluster.CNI.Name != "" {
+		return inv.Cluster.CNI
+	}
+	for _, r := range inv.Records() {
+		if name, ok := strings.CutPrefix(r.Addon, manifests.TypeCNI+"/"); ok {
+			return CNI{Name: name, Set: r.Set}
+		}
+	}
+	return inv.Cluster.CNI
 }
 
 // Same reports whether nothing was written between the two reads.

@@ -16,6 +16,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/report"
 )
 
 const (
@@ -44,7 +45,7 @@ func holderOf(u *unstructured.Unstructured) string {
 }
 
 func heldError(u *unstructured.Unstructured) error {
-	return fmt.Errorf("another run holds the Lease %s/%s: %s, since %s; try again when it has ended",
+	return report.Refuse(report.OtherRun, "", "another run holds the Lease %s/%s: %s, since %s; try again when it has ended",
 		Namespace, prefix, holderOf(u), object.Get[string](u.Object, "spec", "acquireTime"))
 }
 
@@ -52,7 +53,8 @@ func heldError(u *unstructured.Unstructured) error {
 func Vacancy(ctx context.Context, c *kube.Client, waiting func(holder string)) (*Lease, error) {
 	l := &Lease{client: c}
 	var err error
-	if l.stored, err = c.Get(ctx, LeaseRef, kube.Whole); err != nil || holderOf(l.stored) == "" {
+	l.stored, err = c.Get(ctx, LeaseRef, kube.Whole)
+	if err != nil || holderOf(l.stored) == "" {
 		return l, err
 	}
 	held, err := kube.As[coordinationv1.Lease](l.stored)
@@ -61,8 +63,9 @@ func Vacancy(ctx context.Context, c *kube.Client, waiting func(holder string)) (
 	}
 	var left time.Duration
 	if s := held.Spec; s.RenewTime != nil && s.LeaseDurationSeconds != nil {
-		left = time.Until(s.RenewTime.Add(time.Duration(*s.LeaseDurationSeconds) * time.Second))
-		if left = min(left, time.Duration(*s.LeaseDurationSeconds)*time.Second); left > leaseDuration {
+		duration := time.Duration(*s.LeaseDurationSeconds) * time.Second
+		left = min(duration, time.Until(s.RenewTime.Add(duration)))
+		if left > leaseDuration {
 			return nil, heldError(l.stored)
 		}
 	}
@@ -83,8 +86,25 @@ func Vacancy(ctx context.Context, c *kube.Client, waiting func(holder string)) (
 	return l, err
 }
 
-// Hold takes the Lease and renews it until release. The returned context ends if it is lost.
-func (l *Lease) Hold(ctx context.Context) (held context.Context, release func(), err error) {
+// Hold takes the Lease and renews it until release, and makes sure that the inventory is still as it was checked.
+// The returned context ends if the Lease is lost.
+func (l *Lease) Hold(ctx context.Context, checked *Inventory) (held context.Context, release func(), err error) {
+	held, release, err = l.take(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	now, err := Load(held, l.client)
+	if err == nil && !now.Same(checked) {
+		err = report.Refuse(report.OtherRun, "", "another run changed the cluster while this one was checking it; nothing was changed, so run it again")
+	}
+	if err != nil {
+		release()
+		return nil, nil, err
+	}
+	return held, release, nil
+}
+
+func (l *Lease) take(ctx context.Context) (held context.Context, release func(), err error) {
 	host, _ := os.Hostname()
 	name := "unknown"
 	if u, err := user.Current(); err == nil {
@@ -153,7 +173,8 @@ func (l *Lease) write(ctx context.Context, acquired metav1.MicroTime) error {
 	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
 		// Either someone was faster, or our own write went through and its answer was lost.
 		if got, err = c.Get(ctx, LeaseRef, kube.Whole); err == nil && holderOf(got) != l.holder {
-			if l.stored = got; holderOf(got) == "" {
+			l.stored = got
+			if holderOf(got) == "" {
 				return errLeaseLost
 			}
 			return heldError(got)

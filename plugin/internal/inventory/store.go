@@ -1,124 +1,86 @@
 package inventory
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
+	"maps"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
-const (
-	prefix = "kubectl-addons"
-	label  = "kubectl-addons/inventory"
-	format = "1"
+// Store writes the inventory, and knows it as this run has left it. It is safe for concurrent use.
+type Store struct {
+	client *kube.Client
 
-	maxList = 64 << 20
-)
-
-type stored struct {
-	object.ID
-	Entry
+	mu      sync.Mutex
+	records map[string]*Record
+	written map[string]bool
 }
 
-// Load reads the whole inventory in one request.
-func Load(ctx context.Context, c *kube.Client) (*Inventory, error) {
-	items, err := kube.ListAs[corev1.ConfigMap](ctx, c, kube.ConfigMaps.In(Namespace), kube.Query{Labels: label})
-	if err != nil {
-		return nil, fmt.Errorf("reading the inventory: %w", err)
-	}
-	inv := &Inventory{Addons: map[string]*Record{}, versions: map[string]string{}}
-	for _, cm := range items {
-		if got := cm.Data["format"]; got != format {
-			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s has format %q, and this release reads only %q: upgrade kubectl-addons", Namespace, cm.Name, got, format)
-		}
-		inv.versions[cm.Name] = cm.ResourceVersion
-		if err := inv.decode(cm); err != nil {
-			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s is damaged (%w): restore it, or delete it and install again", Namespace, cm.Name, err)
-		}
-	}
-	return inv, nil
+// NewStore starts from the inventory as it was read.
+func NewStore(c *kube.Client, found *Inventory) *Store {
+	return &Store{client: c, records: maps.Clone(found.Addons), written: map[string]bool{}}
 }
 
-func (inv *Inventory) decode(cm *corev1.ConfigMap) error {
-	if cm.Name == prefix {
-		return json.Unmarshal([]byte(cm.Data["cluster"]), &inv.Cluster)
-	}
-	r := &Record{Objects: map[object.ID]Entry{}}
-	if err := json.Unmarshal([]byte(cm.Data["addon"]), r); err != nil {
-		return err
-	}
-	if cm.Name != nameOf(r.Addon) {
-		return nil // somebody's backup copy
-	}
-	zr, err := gzip.NewReader(bytes.NewReader(cm.BinaryData["objects.json.gz"]))
-	if err != nil {
-		return err
-	}
-	var list []stored
-	if err := json.NewDecoder(io.LimitReader(zr, maxList)).Decode(&list); err != nil {
-		return err
-	}
-	for _, s := range list {
-		r.Objects[s.ID] = s.Entry
-	}
-	inv.Addons[r.Addon] = r
-	return nil
+// Record returns an addon's record as it is on the cluster now, or nil. It is shared: do not change it.
+func (s *Store) Record(addon string) *Record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.records[addon]
 }
 
-func nameOf(addon string) string { return prefix + "." + strings.Replace(addon, "/", ".", 1) }
+// Written reports whether this run has written or deleted an addon's record.
+func (s *Store) Written(addon string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.written[addon]
+}
 
 // Save writes one addon's record.
-func Save(ctx context.Context, c *kube.Client, r *Record) error {
-	list := make([]stored, 0, len(r.Objects))
-	for id, e := range r.Objects {
-		list = append(list, stored{id, e})
-	}
-	slices.SortFunc(list, func(a, b stored) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	var packed bytes.Buffer
-	zw := gzip.NewWriter(&packed)
-	if err := cmp.Or(json.NewEncoder(zw).Encode(list), zw.Close()); err != nil {
+func (s *Store) Save(ctx context.Context, r *Record) error {
+	objects, err := packObjects(r)
+	if err != nil {
 		return err
 	}
-	return save(ctx, c, nameOf(r.Addon), "addon", r, map[string][]byte{"objects.json.gz": packed.Bytes()})
+	if err := s.write(ctx, nameOf(r.Addon), "addon", indented(r), map[string][]byte{objectsKey: objects}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.records[r.Addon] = r.Clone()
+	s.written[r.Addon] = true
+	return nil
 }
 
 // SaveCluster writes the CNI and the sets' settings.
-func SaveCluster(ctx context.Context, c *kube.Client, cluster Cluster) error {
-	return save(ctx, c, prefix, "cluster", cluster, nil)
-}
-
-func save[T *Record | Cluster](ctx context.Context, c *kube.Client, name, key string, value T, binary map[string][]byte) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if err == nil {
-		_, err = c.Apply(ctx, kube.ConfigMaps.Ref(Namespace, name), kube.From(&corev1.ConfigMap{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-			ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: Namespace, Labels: map[string]string{label: "true"}},
-			Data:       map[string]string{"format": format, key: string(text)},
-			BinaryData: binary,
-		}), kube.Write{Answer: kube.Metadata})
-	}
-	if err != nil {
-		return fmt.Errorf("writing the inventory: %w", err)
-	}
-	return nil
+func (s *Store) SaveCluster(ctx context.Context, cluster Cluster) error {
+	return s.write(ctx, prefix, "cluster", indented(cluster), nil)
 }
 
 // Forget deletes one addon's record.
-func Forget(ctx context.Context, c *kube.Client, addon string) error {
-	if err := c.DeleteIf(ctx, kube.ConfigMaps.Ref(Namespace, nameOf(addon)), metav1.Preconditions{}); err != nil {
+func (s *Store) Forget(ctx context.Context, addon string) error {
+	if err := s.client.DeleteIf(ctx, kube.ConfigMaps.Ref(Namespace, nameOf(addon)), metav1.Preconditions{}); err != nil {
+		return fmt.Errorf("writing the inventory: %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.records, addon)
+	s.written[addon] = true
+	return nil
+}
+
+func (s *Store) write(ctx context.Context, name, key, text string, binary map[string][]byte) error {
+	configMap := kube.From(&corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: Namespace, Labels: map[string]string{label: "true"}},
+		Data:       map[string]string{"format": format, key: text},
+		BinaryData: binary,
+	})
+	if _, err := s.client.Apply(ctx, kube.ConfigMaps.Ref(Namespace, name), configMap, kube.Write{Answer: kube.Metadata}); err != nil {
 		return fmt.Errorf("writing the inventory: %w", err)
 	}
 	return nil

@@ -33,7 +33,7 @@ type Client struct {
 	slots     chan struct{}
 
 	mu   sync.Mutex
-	apis apis
+	apis APIs
 }
 
 // New makes no request. The server's warnings go to warn.
@@ -48,7 +48,8 @@ func New(config *rest.Config, warn func(string)) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{slots: make(chan struct{}, Workers)}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, http); err != nil {
+	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, http)
+	if err != nil {
 		return nil, err
 	}
 	c.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), http)
@@ -133,6 +134,11 @@ type Query struct {
 
 const pageSize = 500
 
+// Lister lists objects: a Client does, and so does a snapshot.
+type Lister interface {
+	List(ctx context.Context, collection Ref, q Query) ([]*unstructured.Unstructured, error)
+}
+
 // List returns every matching object.
 func (c *Client) List(ctx context.Context, collection Ref, q Query) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
@@ -142,7 +148,8 @@ func (c *Client) List(ctx context.Context, collection Ref, q Query) ([]*unstruct
 			return nil, err
 		}
 		all = append(all, items...)
-		if next = list.GetContinue(); next == "" {
+		next = list.GetContinue()
+		if next == "" {
 			return all, nil
 		}
 	}

@@ -11,53 +11,17 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-type apis struct {
-	// kinds lists the served versions of each kind, the preferred one first.
-	kinds map[schema.GroupKind][]Resource
-	down  map[string]bool
-}
-
-// Discover reads what the server serves. A group whose backend is down is no error.
-func (c *Client) Discover(ctx context.Context) error {
-	found := apis{kinds: map[schema.GroupKind][]Resource{}, down: map[string]bool{}}
-	err := c.retry(ctx, func() error {
-		_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
-		var partial *discovery.ErrGroupDiscoveryFailed
-		if errors.As(err, &partial) {
-			for gv := range partial.Groups {
-				found.down[gv.Group] = true
-			}
-		} else if err != nil {
-			return err
-		}
-		for _, list := range lists {
-			gv, _ := schema.ParseGroupVersion(list.GroupVersion)
-			for _, r := range list.APIResources {
-				if gk := gv.WithKind(r.Kind).GroupKind(); !strings.Contains(r.Name, "/") {
-					found.kinds[gk] = append(found.kinds[gk], Resource{gv.WithResource(r.Name), r.Namespaced})
-				}
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		c.mu.Lock()
-		c.apis = found
-		c.mu.Unlock()
-	}
-	return err
-}
-
-// Versions returns the resources that serve a kind, as of the last Discover.
-func (c *Client) Versions(gk schema.GroupKind) []Resource {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.apis.kinds[gk]
+// APIs is what a server served at one moment. It is never changed.
+type APIs struct {
+	// Kinds lists the served versions of each kind, the preferred one first.
+	Kinds map[schema.GroupKind][]Resource
+	// Down holds the groups that are registered but do not answer, so that nothing is known of their objects.
+	Down map[string]bool
 }
 
 // Find returns the resource that serves a kind in exactly that version.
-func (c *Client) Find(gvk schema.GroupVersionKind) (Resource, bool) {
-	for _, r := range c.Versions(gvk.GroupKind()) {
+func (a APIs) Find(gvk schema.GroupVersionKind) (Resource, bool) {
+	for _, r := range a.Kinds[gvk.GroupKind()] {
 		if r.Version == gvk.Version {
 			return r, true
 		}
@@ -65,12 +29,18 @@ func (c *Client) Find(gvk schema.GroupVersionKind) (Resource, bool) {
 	return Resource{}, false
 }
 
+// Preferred returns the resource that serves a kind in the server's preferred version.
+func (a APIs) Preferred(gk schema.GroupKind) (Resource, bool) {
+	if served := a.Kinds[gk]; len(served) > 0 {
+		return served[0], true
+	}
+	return Resource{}, false
+}
+
 // ServesCRD reports whether the CRD of that name is established with a served version.
-func (c *Client) ServesCRD(name string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (a APIs) ServesCRD(name string) bool {
 	plural, group, _ := strings.Cut(name, ".")
-	for gk, resources := range c.apis.kinds {
+	for gk, resources := range a.Kinds {
 		if gk.Group == group && resources[0].Resource == plural {
 			return true
 		}
@@ -78,11 +48,44 @@ func (c *Client) ServesCRD(name string) bool {
 	return false
 }
 
-// Down reports that a group is registered but does not answer, so nothing is known of its objects.
-func (c *Client) Down(group string) bool {
+// APIs returns what the last Discover found.
+func (c *Client) APIs() APIs {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.apis.down[group]
+	return c.apis
+}
+
+// Discover reads what the server serves. A group whose backend is down is no error.
+func (c *Client) Discover(ctx context.Context) error {
+	found := APIs{Kinds: map[schema.GroupKind][]Resource{}, Down: map[string]bool{}}
+	err := c.retry(ctx, func() error {
+		_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+		if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
+			for gv := range partial.Groups {
+				found.Down[gv.Group] = true
+			}
+		} else if err != nil {
+			return err
+		}
+		for _, list := range lists {
+			gv, _ := schema.ParseGroupVersion(list.GroupVersion)
+			for _, r := range list.APIResources {
+				if isSubresource := strings.Contains(r.Name, "/"); isSubresource {
+					continue
+				}
+				gk := gv.WithKind(r.Kind).GroupKind()
+				found.Kinds[gk] = append(found.Kinds[gk], Resource{gv.WithResource(r.Name), r.Namespaced})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.apis = found
+	return nil
 }
 
 // ServerVersion returns the server's version, such as v1.34.3.

@@ -65,7 +65,8 @@ func (c *Client) readByList(ctx context.Context, collection Ref, detail Detail, 
 	}
 	var rest []*Read
 	for _, r := range reads {
-		if r.Object = found[r.Ref.Name]; r.Object == nil && !complete {
+		r.Object = found[r.Ref.Name]
+		if r.Object == nil && !complete {
 			rest = append(rest, r)
 		}
 	}
@@ -83,6 +84,21 @@ func Each[T any](items []T, f func(T)) {
 		})
 	}
 	_ = g.Wait()
+}
+
+// Map is Each for work that has a result. The results are in the order of the items.
+func Map[T, R any](items []T, f func(T) R) []R {
+	results := make([]R, len(items))
+	var g errgroup.Group
+	g.SetLimit(Workers)
+	for i, item := range items {
+		g.Go(func() error {
+			results[i] = f(item)
+			return nil
+		})
+	}
+	_ = g.Wait()
+	return results
 }
 
 // Try is Each for work that can fail. After the first error it starts nothing new, but lets
@@ -108,7 +124,7 @@ func As[T any](u *unstructured.Unstructured) (*T, error) {
 }
 
 // ListAs is List for a kind with a Go type.
-func ListAs[T any](ctx context.Context, c *Client, collection Ref, q Query) ([]*T, error) {
+func ListAs[T any](ctx context.Context, c Lister, collection Ref, q Query) ([]*T, error) {
 	items, err := c.List(ctx, collection, q)
 	out := make([]*T, len(items))
 	for i := 0; i < len(items) && err == nil; i++ {

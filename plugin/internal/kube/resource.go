@@ -4,7 +4,10 @@ import (
 	"path"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"example.com/kubectl-addons/internal/object"
 )
 
 // Resource is a kind's place in the API.
@@ -50,6 +53,35 @@ func (r Resource) Ref(namespace, name string) Ref {
 
 // In is the collection in a namespace, or with "" in all.
 func (r Resource) In(namespace string) Ref { return r.Ref(namespace, "") }
+
+// Describe names the collection that r is in, as RBAC does: `deployments.apps in namespace web`.
+func (r Ref) Describe() string {
+	if r.Namespace == "" {
+		return r.GroupResource().String()
+	}
+	return r.GroupResource().String() + " in namespace " + r.Namespace
+}
+
+// ResourceOf returns where a CRD's objects are served in that version.
+func ResourceOf(crd map[string]any, version string) Resource {
+	spec := object.Get[map[string]any](crd, "spec")
+	groupVersion := schema.GroupVersion{Group: object.Get[string](spec, "group"), Version: version}
+	plural := object.Get[string](spec, "names", "plural")
+	return Resource{GroupVersionResource: groupVersion.WithResource(plural), Namespaced: spec["scope"] != "Cluster"}
+}
+
+// NamespaceID returns the identity of the Namespace of that name.
+func NamespaceID(name string) object.ID { return object.ID{Kind: object.Namespace.Kind, Name: name} }
+
+// NewNamespace returns a Namespace with nothing but a name.
+func NewNamespace(name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
+}
+
+// Terminating reports an object that exists and is being deleted.
+func Terminating(u *unstructured.Unstructured) bool {
+	return u != nil && u.GetDeletionTimestamp() != nil
+}
 
 func (r Ref) path() string {
 	p := path.Join("/apis", r.Group, r.Version)

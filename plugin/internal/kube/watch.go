@@ -37,7 +37,8 @@ func (c *Client) Until(ctx context.Context, ref Ref, resourceVersion string, don
 				return err
 			}
 		}
-		if resourceVersion = ""; !Sleep(ctx, pause) || ctx.Err() != nil {
+		resourceVersion = ""
+		if !Sleep(ctx, pause) || ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
@@ -47,7 +48,10 @@ func (c *Client) Until(ctx context.Context, ref Ref, resourceVersion string, don
 func (c *Client) present(ctx context.Context, ref Ref, selector string) (u *unstructured.Unstructured, resourceVersion string, err error) {
 	items, list, err := c.page(ctx, ref.In(ref.Namespace), Query{Fields: selector}, "")
 	if err == nil {
-		return append(items, nil)[0], list.GetResourceVersion(), nil
+		if len(items) > 0 {
+			u = items[0]
+		}
+		return u, list.GetResourceVersion(), nil
 	}
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		u, err = c.Get(ctx, ref, Whole)

@@ -10,12 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
 // daemonSet overlooks unreachable nodes, or one dead machine would fail every install of a CNI.
-func daemonSet(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) Verdict {
+func daemonSet(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Verdict {
 	ds, err := kube.As[appsv1.DaemonSet](u)
 	if err != nil {
 		return Verdict{Message: err.Error()}
@@ -48,14 +49,14 @@ func daemonSet(ctx context.Context, c *kube.Client, u *unstructured.Unstructured
 	pods, err := podsOf(ctx, c, u)
 	if err != nil || slices.ContainsFunc(pods, func(p *corev1.Pod) bool {
 		stale := rolling && p.Labels["pod-template-generation"] != ds.Annotations[appsv1.DeprecatedTemplateGeneration]
-		return !slices.Contains(lost, nodeOf(p)) && (stale || !podReady(p))
+		return !slices.Contains(lost, nodeOf(p)) && (stale || !podutils.IsPodReady(p))
 	}) {
 		return pending
 	}
 	return Verdict{Ready: true, Message: fmt.Sprintf("DaemonSet %s/%s is ready except on unreachable nodes: %s", ds.Namespace, ds.Name, strings.Join(lost, ", "))}
 }
 
-func unreachable(ctx context.Context, c *kube.Client, ds *appsv1.DaemonSet) []string {
+func unreachable(ctx context.Context, c kube.Lister, ds *appsv1.DaemonSet) []string {
 	// Metadata does not show a node's state, and a user who may not list nodes gets the strict verdict.
 	nodes, _ := kube.ListAs[corev1.Node](ctx, c, kube.Nodes.In(""), kube.Query{})
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: ds.Spec.Template.Spec})

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -25,7 +26,7 @@ func Explain(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) 
 		lines = append(lines, message)
 	}
 	pods, _ := podsOf(ctx, c, u)
-	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return podReady(p) || p.Status.Phase == corev1.PodSucceeded })
+	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return podutils.IsPodReady(p) || p.Status.Phase == corev1.PodSucceeded })
 	if len(pods) == 0 {
 		return append(lines, warnings(ctx, c, u)...)
 	}
@@ -40,7 +41,7 @@ func Explain(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) 
 	return lines
 }
 
-func podsOf(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) ([]*corev1.Pod, error) {
+func podsOf(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) ([]*corev1.Pod, error) {
 	if u.GroupVersionKind().GroupKind() == object.Pod {
 		return kube.ListAs[corev1.Pod](ctx, c, kube.Pods.In(u.GetNamespace()), kube.Query{Fields: "metadata.name=" + u.GetName()})
 	}
@@ -53,12 +54,6 @@ func podsOf(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) (
 		return nil, err
 	}
 	return kube.ListAs[corev1.Pod](ctx, c, kube.Pods.In(u.GetNamespace()), kube.Query{Labels: selector.String()})
-}
-
-func podReady(p *corev1.Pod) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 func podState(ctx context.Context, c *kube.Client, p *corev1.Pod) []string {

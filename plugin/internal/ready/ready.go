@@ -32,7 +32,7 @@ func Matters(gk schema.GroupKind) bool {
 }
 
 // Judge looks at a whole object. It asks the server only about a DaemonSet that is not ready.
-func Judge(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) Verdict {
+func Judge(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Verdict {
 	switch u.GroupVersionKind().GroupKind() {
 	case object.CRD:
 		if state, message := condition(u, "NamesAccepted"); state == "False" {
@@ -90,6 +90,11 @@ func job(u *unstructured.Unstructured) Verdict {
 	return byCondition(u, "Complete")
 }
 
+// JobFailed reports a whole Job that has failed for good.
+func JobFailed(u *unstructured.Unstructured) bool {
+	return u.GroupVersionKind().GroupKind() == object.Job && job(u).Failed
+}
+
 func ended(pod *unstructured.Unstructured) (Verdict, bool) {
 	switch object.Get[string](pod.Object, "status", "phase") {
 	case "Succeeded":
@@ -145,7 +150,8 @@ func Wait(ctx context.Context, c *kube.Client, ref kube.Ref, u *unstructured.Uns
 		return state.Verdict.Ready, nil
 	}
 	ok, err := judge(u)
-	if watching = !ok && err == nil; watching {
+	if !ok && err == nil {
+		watching = true
 		err = c.Until(ctx, ref, u.GetResourceVersion(), judge)
 	}
 	if err == nil {

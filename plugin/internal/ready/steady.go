@@ -17,7 +17,7 @@ const settle = 3 * time.Second
 
 // steady reports whether a workload that has just turned ready stays so. Without a readiness probe a
 // container counts as ready whenever it runs, and one that crashes does run, for a moment each time.
-func steady(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) bool {
+func steady(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) bool {
 	if u.GroupVersionKind().Group != "apps" {
 		return true
 	}
@@ -36,7 +36,7 @@ func steady(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) b
 }
 
 // unprobed returns the states of the containers with no readiness probe, or none if pods cannot be read.
-func unprobed(ctx context.Context, c *kube.Client, u *unstructured.Unstructured) map[string]corev1.ContainerStatus {
+func unprobed(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) map[string]corev1.ContainerStatus {
 	pods, _ := podsOf(ctx, c, u)
 	states := map[string]corev1.ContainerStatus{}
 	for _, p := range pods {

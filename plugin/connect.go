@@ -1,0 +1,147 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/addon"
+	"example.com/kubectl-addons/plugin/internal/execute"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
+)
+
+// connection is one call of a verb against one cluster.
+type connection struct {
+	client   *kube.Client
+	cluster  *snapshot.Snapshot
+	reporter *report.Reporter
+	// lease is set for a run that may write.
+	lease *inventory.Lease
+}
+
+// connect takes the snapshot. A run that may write first makes sure that no other is at work.
+func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool) (*connection, error) {
+	c := &connection{reporter: o.reporter()}
+	client, err := kube.New(config, func(text string) { c.reporter.Warn("%s", text) })
+	if err != nil {
+		return nil, err
+	}
+	c.client = client
+	var awaitVacancy func() (bool, error)
+	if mayWrite {
+		awaitVacancy = func() (waited bool, err error) {
+			c.lease, err = inventory.Vacancy(ctx, client, func(holder string) {
+				waited = true
+				c.reporter.Emit(report.Event{Message: "the Lease is held by " + holder + "; waiting to see whether that run is alive"})
+			})
+			return waited, err
+		}
+	}
+	c.cluster, err = snapshot.Take(ctx, client, config, o.Cloud.lazily(ctx, config), awaitVacancy)
+	return c, err
+}
+
+// connectAndLoad reads the workspace's files while it waits for the cluster.
+func connectAndLoad(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
+	var addons []*addon.Addon
+	var loading sync.WaitGroup
+	loading.Go(func() { addons = addon.LoadAll(w) })
+	c, err := connect(ctx, config, o, mayWrite)
+	loading.Wait()
+	if err != nil {
+		return nil, scope.Workspace{}, err
+	}
+	return c, resolve(w, addons, c.cluster.Inventory, o, c.reporter), nil
+}
+
+// resolve lays the options over what the cluster remembers, and has the reporter hide the secrets among them.
+func resolve(w *manifests.Workspace, addons []*addon.Addon, inv *inventory.Inventory, o Options, reporter *report.Reporter) scope.Workspace {
+	settings := scope.ResolveSettings(w.Set, inv, o.given())
+	for _, secret := range settings.Secrets {
+		reporter.Hide(secret)
+	}
+	return scope.Workspace{Set: w.Set, Lock: w.Lock, All: addons, Settings: settings}
+}
+
+// carryOut refuses, shows or executes a plan, as the plan and the options say.
+func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Result, error) {
+	if err := announce(p, c.reporter); err != nil {
+		return nil, err
+	}
+	view := view{reporter: c.reporter, dryRun: o.DryRun}
+	if o.DryRun != "" {
+		return view.preview(p), nil
+	}
+	if p.Writes() {
+		if err := confirm(p.Consents, o.Confirm, c.reporter); err != nil {
+			return nil, err
+		}
+		held, release, err := c.lease.Hold(ctx, p.Found)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		ctx = held
+	}
+	done, err := execute.Run(ctx, p, c.client, c.cluster.Cloud, c.reporter, o.execution())
+	if err != nil {
+		return nil, err
+	}
+	result := view.result(p.Set, done.Effects)
+	result.NotRestored = redactAll(c.reporter, done.NotRestored)
+	return result, failure(ctx, result, done.RolledBack)
+}
+
+// announce passes on the plan's warnings, and returns its refusals.
+func announce(p *plan.Plan, reporter *report.Reporter) error {
+	for _, warning := range p.Warnings {
+		reporter.Warn("%s", warning)
+	}
+	return refused(p.Refusals, reporter)
+}
+
+func confirm(consents []string, ask func(string) error, reporter *report.Reporter) error {
+	if len(consents) == 0 {
+		return nil
+	}
+	statement := reporter.Redact(strings.Join(consents, "\n"))
+	if ask == nil {
+		return report.Refuse(report.ConsentNeeded, "", "%s\nThis needs consent, and Options.Confirm is not set", statement)
+	}
+	return ask(statement)
+}
+
+// failure returns the error that goes with a run's result, or nil.
+func failure(ctx context.Context, result *Result, rolledBack bool) error {
+	var failed []string
+	finished := true
+	for _, a := range result.Addons {
+		if a.Outcome == Failed {
+			failed = append(failed, a.Addon)
+		}
+		finished = finished && a.Outcome != Failed && a.Outcome != Skipped
+	}
+	if finished {
+		return nil
+	}
+	err := fmt.Errorf("%s failed", strings.Join(failed, ", "))
+	if ctx.Err() != nil {
+		err = fmt.Errorf("stopped (%w); run it again to finish", context.Cause(ctx))
+	}
+	switch {
+	case rolledBack && len(result.NotRestored) > 0:
+		return fmt.Errorf("%w; the run was rolled back, except for what is listed as not restored", err)
+	case rolledBack:
+		return fmt.Errorf("%w; the run was rolled back", err)
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/managed"
+	"example.com/kubectl-addons/plugin/internal/plan"
+	"example.com/kubectl-addons/plugin/internal/report"
+)
+
+// task is the work on one addon.
+type task struct {
+	*rollout
+	addon          *plan.Addon
+	objects, hooks []*write
+	progress       func(string)
+
+	// passed is closed when dependants may start, or know from usable that they must not.
+	passed   chan struct{}
+	passOnce sync.Once
+	usable   bool
+
+	outcome report.Outcome
+	err     error
+	// pruned is what came of the objects that the addon dropped.
+	pruned []*plan.Deletion
+}
+
+func newTask(r *rollout, a *plan.Addon) *task {
+	t := &task{rollout: r, addon: a, progress: r.reporter.Progress(a.ID()), passed: make(chan struct{})}
+	for _, change := range a.Objects {
+		t.objects = append(t.objects, newWrite(change))
+	}
+	for _, change := range a.Hooks {
+		t.hooks = append(t.hooks, newWrite(change))
+	}
+	if a.Dropped != nil {
+		t.pruned = newRemover(r.run, a.Dropped).reported()
+	}
+	return t
+}
+
+func (t *task) all() []*write { return slices.Concat(t.objects, t.hooks) }
+
+func (t *task) pass(usable bool) {
+	t.passOnce.Do(func() {
+		t.usable = usable
+		close(t.passed)
+	})
+}
+
+func (t *task) takeTurn(ctx context.Context) (report.Outcome, error) {
+	for _, e := range t.addon.After {
+		before := t.tasks[e.On.ID()]
+		if before == nil {
+			continue
+		}
+		<-before.passed
+		if !before.usable && ctx.Err() == nil {
+			return report.Skipped, fmt.Errorf("it comes after %s, which is not ready: %s", e.On.ID(), e.Reason)
+		}
+	}
+	if ctx.Err() != nil {
+		return report.Skipped, context.Cause(ctx)
+	}
+	if err := t.install(ctx); err != nil {
+		return report.Failed, err
+	}
+	return t.addon.Outcome(), nil
+}
+
+// install puts the addon in. The record lists each object before it is written, so a run that is cut off leaves no orphan.
+func (t *task) install(ctx context.Context) error {
+	work, cancel := t.deadline(ctx, t.addon.Managed)
+	defer cancel()
+	applies := t.addon.Applies()
+	if applies {
+		if err := t.store.Save(work, t.record(inventory.Installing)); err != nil {
+			return err
+		}
+	}
+	err := t.converge(work)
+	if err != nil && work.Err() != nil && errors.Is(err, work.Err()) {
+		err = fmt.Errorf("%w: %w", context.Cause(work), err)
+	}
+	// The last record is written whatever is left of the addon's time, since it may queue long behind other addons' writes.
+	switch {
+	case err != nil && applies && ctx.Err() == nil:
+		return errors.Join(err, t.store.Save(ctx, t.record(inventory.Failed)))
+	case err == nil && (applies || t.addon.ChangesRecord()):
+		return t.store.Save(ctx, t.record(inventory.Installed))
+	}
+	return err
+}
+
+// adopted stands for the revision of what another tool installed, which makes the first run an upgrade.
+const adopted = "adopted"
+
+// record returns the record of what is done so far: the old objects and the new, with no hash for any that is pending.
+func (t *task) record(state inventory.State) *inventory.Record {
+	r := t.addon.Next.Clone()
+	r.State = state
+	if state != inventory.Installed {
+		r.Revision = t.addon.LastRevision()
+	}
+	if r.Revision == "" && t.addon.Adopts() {
+		r.Revision = adopted
+	}
+	for _, w := range t.all() {
+		if w.Want != nil {
+			r.Objects[w.ID] = w.entry()
+		}
+	}
+	if t.addon.CreateNamespace {
+		r.Objects[kube.NamespaceID(t.addon.Namespace)] = inventory.Entry{}
+	}
+	return r
+}
+
+func (t *task) converge(ctx context.Context) error {
+	if err := t.awaitEarlierCRDs(ctx); err != nil {
+		return err
+	}
+	bringUp := t.applyAndWait
+	if t.addon.Managed {
+		bringUp = t.applyInCloud
+	}
+	if err := bringUp(ctx); err != nil {
+		return err
+	}
+	t.pass(true) // dependants need the objects, not the record
+	if t.awaitsAllCRDs {
+		return t.awaitCRDs(ctx, t.objects)
+	}
+	return nil
+}
+
+func (t *task) applyAndWait(ctx context.Context) error {
+	if t.addon.Applies() {
+		t.progress("applying")
+		if err := t.applyAll(ctx); err != nil {
+			return err
+		}
+	}
+	if !t.NoWait {
+		if err := t.awaitReady(ctx); err != nil {
+			return err
+		}
+	}
+	return t.runHooks(ctx, "post")
+}
+
+func (t *task) applyInCloud(ctx context.Context) error {
+	change := t.addon.Cloud
+	if change.Action == managed.Unchanged && (t.NoWait || change.Live.Healthy) {
+		return nil
+	}
+	cloud, err := t.cloud.Open()
+	if err != nil {
+		return err
+	}
+	t.progress("asking " + change.Provider)
+	return cloud.Apply(ctx, change.Wanted, managed.Options{Wait: !t.NoWait, Adopt: t.Adopt, Progress: t.progress})
+}
+
+func (t *task) effect() plan.Effect {
+	effect := plan.Effect{Addon: t.addon, Outcome: t.outcome, Err: t.err, Deletions: t.pruned}
+	for _, w := range t.all() {
+		if w.Action != plan.None && w.stored() {
+			effect.Changes = append(effect.Changes, w.Change)
+		}
+	}
+	return effect
+}

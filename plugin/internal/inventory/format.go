@@ -1,0 +1,102 @@
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/plugin/internal/kube"
+)
+
+const (
+	prefix = "kubectl-addons"
+	label  = "kubectl-addons/inventory"
+	format = "1"
+
+	objectsKey = "objects.json.gz"
+
+	maxList = 64 << 20
+)
+
+type stored struct {
+	object.ID
+	Entry
+}
+
+// Load reads the whole inventory in one request.
+func Load(ctx context.Context, c kube.Lister) (*Inventory, error) {
+	items, err := kube.ListAs[corev1.ConfigMap](ctx, c, kube.ConfigMaps.In(Namespace), kube.Query{Labels: label})
+	if err != nil {
+		return nil, fmt.Errorf("reading the inventory: %w", err)
+	}
+	inv := &Inventory{Addons: map[string]*Record{}, versions: map[string]string{}}
+	for _, cm := range items {
+		if got := cm.Data["format"]; got != format {
+			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s has format %q, and this release reads only %q: upgrade kubectl-addons", Namespace, cm.Name, got, format)
+		}
+		inv.versions[cm.Name] = cm.ResourceVersion
+		if err := inv.decode(cm); err != nil {
+			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s is damaged (%w): restore it, or delete it and install again", Namespace, cm.Name, err)
+		}
+	}
+	return inv, nil
+}
+
+func (inv *Inventory) decode(cm *corev1.ConfigMap) error {
+	if cm.Name == prefix {
+		return json.Unmarshal([]byte(cm.Data["cluster"]), &inv.Cluster)
+	}
+	r := &Record{Objects: map[object.ID]Entry{}}
+	if err := json.Unmarshal([]byte(cm.Data["addon"]), r); err != nil {
+		return err
+	}
+	if cm.Name != nameOf(r.Addon) {
+		return nil // somebody's backup copy
+	}
+	zr, err := gzip.NewReader(bytes.NewReader(cm.BinaryData[objectsKey]))
+	if err != nil {
+		return err
+	}
+	var list []stored
+	if err := json.NewDecoder(io.LimitReader(zr, maxList)).Decode(&list); err != nil {
+		return err
+	}
+	for _, s := range list {
+		r.Objects[s.ID] = s.Entry
+	}
+	inv.Addons[r.Addon] = r
+	return nil
+}
+
+func nameOf(addon string) string { return prefix + "." + strings.Replace(addon, "/", ".", 1) }
+
+func packObjects(r *Record) ([]byte, error) {
+	list := make([]stored, 0, len(r.Objects))
+	for id, e := range r.Objects {
+		list = append(list, stored{id, e})
+	}
+	slices.SortFunc(list, func(a, b stored) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	var packed bytes.Buffer
+	zw := gzip.NewWriter(&packed)
+	if err := json.NewEncoder(zw).Encode(list); err != nil {
+		return nil, err
+	}
+	err := zw.Close()
+	return packed.Bytes(), err
+}
+
+func indented[T *Record | Cluster](value T) string {
+	text, _ := json.MarshalIndent(value, "", "  ") // both hold only strings, and always encode
+	return string(text)
+}

@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/plugin/internal/addon"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
+)
+
+// planner holds what every check may read. None of it is changed.
+type planner struct {
+	Request
+	scope   *scope.Scope
+	cluster *snapshot.Snapshot
+	server  Server
+}
+
+// Install plans an install. An error means that there is no plan to check further; all else that
+// speaks against the run is among the plan's refusals.
+func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, server Server, r Request) (*Plan, error) {
+	hasCNI := func() bool {
+		found, err := cluster.CNIs(ctx)
+		return err != nil || len(found) > 0 // doubt must never bring a CNI
+	}
+	selected, err := selectAddons(w, cluster.Inventory, r, cluster.Cloud.Provider, hasCNI)
+	if err != nil {
+		return nil, err
+	}
+	pl := planner{Request: r, scope: selected.scope, cluster: cluster, server: server}
+	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Found: cluster.Inventory, Addons: selected.addons, Incomplete: selected.filesDiffer}
+
+	var reading sync.WaitGroup
+	if a := p.Addon(selected.cni.ID()); a != nil && a.Old == nil {
+		reading.Go(func() { hasCNI() }) // the snapshot keeps the answer for planCNI
+	}
+	var clouds []cloudPlan
+	reading.Go(func() { clouds = pl.planClouds(ctx, p.Addons) })
+	pl.planObjects(ctx, p)
+	reading.Wait()
+	p.addClouds(clouds)
+	p.Add(pl.checkCloudOwners(ctx, p.Addons, selected.cni))
+
+	network := pl.planCNI(ctx, p.Addons, selected.cni)
+	p.Add(network.findings)
+	p.Cluster = nextCluster(cluster.Inventory.Cluster, network.record, w)
+	pl.planRemovals(ctx, p, network.outgoing)
+
+	for _, a := range p.Addons {
+		p.Add(checkOwnership(a, r.Adopt))
+		p.Add(checkContent(a, w.Settings.Rendering))
+		p.Add(checkDowngrade(a))
+	}
+	p.Add(checkReplacedCRDs(r.ReplaceCRDs, p.Addons))
+	if w.Settings.Rendering.NoDigests {
+		p.Warn("images run by tag, not by digest, so nothing proves that they are what was reviewed; undo this with --no-digests=false")
+	}
+	if p.Writes() {
+		p.Add(checkKubernetesVersion(w.Set.KubernetesVersion, cluster.Version, p.Addons))
+		p.Add(checkPermissions(ctx, server, neededPermissions(p, r.Atomic)))
+	}
+	return p, context.Cause(ctx)
+}
+
+// Offline plans what the files alone can tell: the addons and their order. provider names the cluster's cloud.
+func Offline(w scope.Workspace, provider func() (string, error), r Request) (*Plan, error) {
+	none := &inventory.Inventory{}
+	selected, err := selectAddons(w, none, r, provider, func() bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Found: none, Addons: selected.addons}
+	p.Add(checkChainedPlugins(selected.scope.Active))
+	for _, a := range p.Addons {
+		for _, err := range missingVariables(a.Addon, w.Settings.Rendering) {
+			p.Warn("%v", err) // the cluster may remember the value
+		}
+	}
+	return p, nil
+}
+
+// planObjects gives each addon of p its changes.
+func (pl planner) planObjects(ctx context.Context, p *Plan) {
+	var addons []*addon.Addon
+	for _, a := range p.Addons {
+		addons = append(addons, a.Addon)
+	}
+	observation := pl.cluster.Observe(ctx, addons, pl.scope.APIs)
+	var lasting []snapshot.Observed
+	for _, a := range p.Addons {
+		for _, o := range observation.Objects[a.ID()] {
+			if len(o.Hooks) == 0 {
+				lasting = append(lasting, o)
+			}
+		}
+	}
+	c := &classifier{planner: pl, addons: p.Addons, namespaces: observation.Namespaces}
+	changes := c.classifyAll(ctx, lasting)
+
+	for _, a := range p.Addons {
+		observed := observation.Objects[a.ID()]
+		for _, o := range observed {
+			if change := changes[o.Object]; change != nil {
+				a.Objects = append(a.Objects, change)
+			}
+		}
+		a.Event = hookEvent(a)
+		for _, o := range observed {
+			if len(o.Hooks) > 0 {
+				a.Hooks = append(a.Hooks, new(c.classifyHook(o, a.Event)))
+			}
+		}
+		a.CreateNamespace = lacksNamespace(a, observation.Namespaces)
+		for _, change := range a.All() {
+			if change.Standing != nil {
+				a.Next.Objects[change.ID] = *change.Standing
+			}
+			p.AddRefusal(change.Refusal)
+			p.Incomplete = p.Incomplete || change.Unjudged
+		}
+	}
+	p.Add(checkNamespaces(p.Addons, observation.Namespaces))
+}
+
+// nextCluster returns the cluster's record with this run's CNI and the set's settings.
+func nextCluster(found inventory.Cluster, network inventory.CNI, w scope.Workspace) inventory.Cluster {
+	next := inventory.Cluster{CNI: network, Sets: map[string]inventory.Settings{}}
+	maps.Copy(next.Sets, found.Sets)
+	next.Sets[w.Set.Name] = w.Settings.Remembered
+	if w.Settings.Remembered.Equal(inventory.Settings{}) {
+		delete(next.Sets, w.Set.Name)
+	}
+	return next
+}
+
+func checkContent(a *Addon, settings addon.Settings) (f report.Findings) {
+	for _, err := range missingVariables(a.Addon, settings) {
+		f.Refuse(report.MissingVariable, a.ID(), "%v", err)
+	}
+	if n := len(a.Addon.Objects); n > object.MaxPerAddon {
+		f.Refuse(report.TooManyObjects, a.ID(), "%s has %d objects, and an addon may have %d: split it", a.ID(), n, object.MaxPerAddon)
+	}
+	return f
+}

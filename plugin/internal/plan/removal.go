@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/report"
+)
+
+// Removal is what leaves one addon's record: the objects that a release dropped, or the entire addon.
+type Removal struct {
+	Record    *inventory.Record
+	Entire    bool
+	Deletions []*Deletion
+	// FromCloud says that a cloud is to remove the addon.
+	FromCloud bool
+}
+
+// Doomed returns the objects that are to be deleted. A nil removal has none.
+func (r *Removal) Doomed() []*Deletion {
+	if r == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Deletions), func(d *Deletion) bool { return d.Decision != Delete })
+}
+
+// Instances returns the custom resources that go with the doomed CRDs.
+func (r *Removal) Instances() []*Deletion {
+	var all []*Deletion
+	for _, d := range r.Doomed() {
+		all = append(all, d.Instances...)
+	}
+	return all
+}
+
+func (r *Removal) changesRecord() bool {
+	return r != nil && slices.ContainsFunc(r.Deletions, func(d *Deletion) bool { return d.Decision == Forget || d.Decision == Delete })
+}
+
+func (r *Removal) reported() []*Deletion {
+	if r == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Deletions), func(d *Deletion) bool { return d.Decision != Delete && d.Reason == "" })
+}
+
+func (r *Removal) effect() Effect {
+	return Effect{Removal: r, Outcome: report.Removed, Deletions: r.reported()}
+}
+
+func removes(removals []*Removal, record *inventory.Record) bool {
+	return slices.ContainsFunc(removals, func(r *Removal) bool { return r.Entire && r.Record == record })
+}
+
+// planRemovals gives p the outgoing CNI, the addons that left the set, and the objects that left their addons.
+func (pl planner) planRemovals(ctx context.Context, p *Plan, oldCNI *inventory.Record) {
+	if oldCNI != nil {
+		p.OldCNI = &Removal{Record: oldCNI, Entire: true}
+	}
+	for _, r := range p.Found.Records() {
+		if _, err := pl.scope.Set.Find(r.Addon); err == nil || r.Set != p.Set || r == oldCNI {
+			continue
+		}
+		if pl.Prune {
+			p.Departed = append(p.Departed, &Removal{Record: r, Entire: true})
+		} else {
+			p.Warn("%s is installed but no longer in the set: remove it with `install --prune`", r.Addon)
+		}
+	}
+	p.Departed = inRemovalOrder(p.Departed)
+	p.Add(checkDependants(p, pl.scope.Set))
+
+	removals := slices.Clone(p.Removals())
+	for _, a := range p.Addons {
+		// With a file missing, there is no telling what the addon still ships.
+		if a.Old != nil && a.Err == nil {
+			a.Dropped = &Removal{Record: a.Old}
+			removals = append(removals, a.Dropped)
+		}
+	}
+	p.Add(pl.planDeletions(ctx, p.Addons, removals))
+	for _, r := range p.Departed {
+		if strings.HasPrefix(r.Record.Addon, manifests.TypeCNI+"/") {
+			p.Ask("This removes %s, the cluster's CNI, and pods lose their network.", r.Record.Addon)
+		}
+	}
+	pl.planCloudRemovals(ctx, p)
+}
+
+func (pl planner) planCloudRemovals(ctx context.Context, p *Plan) {
+	for _, r := range p.Removals() {
+		fromCloud, findings := pl.planCloudRemoval(ctx, p, r)
+		r.FromCloud = fromCloud
+		p.Add(findings)
+	}
+}
+
+// inRemovalOrder puts each addon before those that it came after. Where old weights contradict needs, needs win.
+func inRemovalOrder(removals []*Removal) []*Removal {
+	needs := func(r *inventory.Record, id string) bool { return slices.Contains(r.Needs, id) }
+	var ordered []*Removal
+	for left := slices.Clone(removals); len(left) > 0; {
+		i := firstFree(left, (*inventory.Record).Follows)
+		if i < 0 {
+			i = max(0, firstFree(left, needs))
+		}
+		ordered = append(ordered, left[i])
+		left = slices.Delete(left, i, i+1)
+	}
+	return ordered
+}
+
+// firstFree returns the index of the first removal whose addon none of the others waits for, or -1.
+func firstFree(removals []*Removal, waitsFor func(*inventory.Record, string) bool) int {
+	return slices.IndexFunc(removals, func(r *Removal) bool {
+		return !slices.ContainsFunc(removals, func(other *Removal) bool { return waitsFor(other.Record, r.Record.Addon) })
+	})
+}
+
+// checkDependants refuses to remove an addon that one which stays needs.
+func checkDependants(p *Plan, set manifests.Set) (f report.Findings) {
+	for _, r := range p.Departed {
+		id := r.Record.Addon
+		var dependants []string
+		for _, other := range p.Found.Records() {
+			if slices.Contains(needsAfterRun(p, set, other), id) && !removes(p.Departed, other) {
+				dependants = append(dependants, other.Addon)
+			}
+		}
+		if len(dependants) > 0 {
+			f.Refuse(report.NeededByOthers, id, "%s is needed by %s: uninstall that first, or name it too", id, strings.Join(dependants, ", "))
+		}
+	}
+	return f
+}
+
+func needsAfterRun(p *Plan, set manifests.Set, r *inventory.Record) []string {
+	if planned := p.Addon(r.Addon); planned != nil {
+		return planned.Next.Needs
+	}
+	if listed, err := set.Find(r.Addon); err == nil && r.Set == set.Name {
+		return slices.Concat(r.Needs, listed.Needs)
+	}
+	return r.Needs
+}

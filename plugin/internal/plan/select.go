@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"errors"
+	"strings"
+
+	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/addon"
+	"example.com/kubectl-addons/plugin/internal/cni"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/order"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
+)
+
+// selection is the addons of a run, in order.
+type selection struct {
+	scope    *scope.Scope
+	cni      cni.Choice
+	addons   []*Addon
+	findings report.Findings
+	// filesDiffer says that the files of an addon cannot be trusted.
+	filesDiffer bool
+}
+
+// selectAddons chooses the CNI, and orders the addons. hasCNI says whether the cluster has a CNI from anywhere.
+func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, provider func() (string, error), hasCNI func() bool) (*selection, error) {
+	var named []manifests.Addon
+	request := order.Request{Listed: w.Set.Order == manifests.OrderListed}
+	if len(r.Names) > 0 {
+		var err error
+		if named, err = w.Set.Select(r.Names); err != nil {
+			return nil, err
+		}
+		for _, a := range named {
+			request.Named = append(request.Named, a.ID())
+		}
+	}
+	wholeSet := len(named) == 0
+	choice, err := cni.Choose(w.Set, r.CNI, named, inv.CNI(), wholeSet)
+	if err != nil {
+		return nil, report.Refuse(report.CNINotChosen, "", "%v", err)
+	}
+	narrowed, err := w.Narrow(choice.Name, provider)
+	if err != nil {
+		return nil, err
+	}
+	request.Addons = narrowed.Active
+	if !wholeSet && choice.Explicit && choice.Name != manifests.NoCNI {
+		if r.ReplaceCNI {
+			request.Named = append(request.Named, choice.ID())
+		}
+		request.BringCNI = inv.CNI().Name == "" && !hasCNI()
+	}
+	steps, cycle := order.Make(request)
+
+	s := &selection{scope: narrowed, cni: choice}
+	for _, step := range steps {
+		s.addons = append(s.addons, newAddon(step, inv.Addons[step.ID()], w.Settings.Rendering))
+		s.findings.Add(checkNeedsCNI(step.Addon, choice))
+	}
+	var fileErrors []error
+	for _, a := range w.All {
+		// For the whole set, an edited file counts even in a CNI that was not chosen.
+		_, edited := errors.AsType[*lock.MismatchError](a.Err)
+		if a.Err != nil && (findAddon(s.addons, a.ID()) != nil || wholeSet && edited) {
+			fileErrors = append(fileErrors, a.Err)
+			s.findings.Refuse(report.FilesDiffer, a.ID(), "%v", a.Err)
+			s.filesDiffer = true
+		}
+	}
+	if cycle != nil {
+		return nil, errors.Join(append(fileErrors, report.Refuse(report.NoOrder, "", "%v", cycle))...)
+	}
+	return s, nil
+}
+
+func checkNeedsCNI(a *addon.Addon, choice cni.Choice) (f report.Findings) {
+	for _, need := range a.Needs {
+		name, isCNI := strings.CutPrefix(need, manifests.TypeCNI+"/")
+		if isCNI && name != choice.Name && choice.Name != manifests.NoCNI {
+			f.Refuse(report.CNINotChosen, a.ID(), "%s needs %s, which is not the chosen CNI: pass --cni-plugin %s, or drop that need", a.ID(), need, name)
+		}
+	}
+	return f
+}

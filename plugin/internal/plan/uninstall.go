@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"context"
+
+	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/cni"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
+)
+
+// Uninstall plans the removal of the addons in r.Names. It goes by the inventory, and needs no files.
+func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, server Server, r Request) (*Plan, error) {
+	inv := cluster.Inventory
+	pl := planner{Request: r, scope: &scope.Scope{Workspace: w}, cluster: cluster, server: server}
+	p := &Plan{Set: w.Set.Name, Found: inv, Cluster: inv.Cluster}
+	var removals []*Removal
+	seen := map[string]bool{}
+	for _, name := range r.Names {
+		id, err := scope.FindInstalled(w.Set, inv, name)
+		if err != nil {
+			return nil, err
+		}
+		switch record := inv.Addons[id]; {
+		case seen[id]:
+		case record == nil:
+			removals = append(removals, &Removal{Record: pl.leftovers(id), Entire: true})
+		case record.Set != w.Set.Name:
+			p.Refuse(report.OwnedByOthers, id, "%s was installed by the set %q, and this is %q: "+
+				"uninstall it from that workspace, or move it here with `install --adopt`", id, record.Set, w.Set.Name)
+		default:
+			removals = append(removals, &Removal{Record: record, Entire: true})
+			p.Ask("This uninstalls %s.", id)
+			if id == manifests.TypeCNI+"/"+inv.CNI().Name {
+				p.Ask("That is the cluster's CNI, so pods lose their network.\n%s", cni.Leftovers)
+			}
+		}
+		seen[id] = true
+	}
+	p.Add(pl.planDeletions(ctx, nil, removals))
+	for _, removal := range removals {
+		id := removal.Record.Addon
+		switch {
+		case inv.Addons[id] != nil:
+		case len(removal.Doomed()) > 0:
+			p.Ask("This purges what is left of %s.", id)
+		default:
+			p.Warn("%s is not installed", id)
+			continue
+		}
+		p.Departed = append(p.Departed, removal)
+	}
+	if len(p.Departed) > 0 {
+		p.Departed = inRemovalOrder(p.Departed)
+		p.Add(checkDependants(p, w.Set))
+		pl.planCloudRemovals(ctx, p)
+		p.Add(checkPermissions(ctx, server, neededPermissions(p, false)))
+	}
+	return p, context.Cause(ctx)
+}
+
+// leftovers stands in for the record of an uninstalled addon, so that what was kept can still be purged.
+// As always, only objects that we wrote are deleted.
+func (pl planner) leftovers(id string) *inventory.Record {
+	record := &inventory.Record{Addon: id, Set: pl.scope.Set.Name, Objects: map[object.ID]inventory.Entry{}}
+	a, err := pl.scope.Set.Find(id)
+	locked := pl.scope.Lock.Find(id)
+	if err != nil || locked == nil || !pl.Purge {
+		return record
+	}
+	if a.Namespace != "" {
+		record.Objects[kube.NamespaceID(a.Namespace)] = inventory.Entry{}
+	}
+	for _, f := range locked.Files {
+		if f.Kind != "" {
+			record.Objects[object.IDOfFile(f)] = inventory.Entry{}
+		}
+	}
+	return record
+}

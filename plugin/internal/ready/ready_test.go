@@ -1,0 +1,67 @@
+package ready
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"example.com/kubectl-addons/plugin/internal/kube/kubetest"
+)
+
+func doc(apiVersion, kind, content string) string {
+	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: x, namespace: ns, generation: 2}, %s}", apiVersion, kind, content)
+}
+
+func withCondition(apiVersion, kind, condition string) string {
+	return doc(apiVersion, kind, "status: {conditions: [{"+condition+"}]}")
+}
+
+func daemonSetWith(strategy, status string) string {
+	return doc("apps/v1", "DaemonSet", "spec: {updateStrategy: {type: "+strategy+"}}, status: {desiredNumberScheduled: 2, "+status+"}")
+}
+
+func TestJudge(t *testing.T) {
+	const crd, lostNode = "apiextensions.k8s.io/v1", "{apiVersion: v1, kind: Node, metadata: {name: far}, status: {conditions: [{type: Ready, status: Unknown}]}}"
+	const oneOfTwo = "observedGeneration: 2, updatedNumberScheduled: 2, numberAvailable: 1"
+	for name, c := range map[string]struct {
+		object, beside string
+		want, message  string
+	}{
+		"an established CRD":      {withCondition(crd, "CustomResourceDefinition", `type: Established, status: "True"`), "", "ready", ""},
+		"a CRD whose names clash": {withCondition(crd, "CustomResourceDefinition", `type: NamesAccepted, status: "False", message: taken`), "", "failed", "taken"},
+		"an APIService":           {withCondition("apiregistration.k8s.io/v1", "APIService", `type: Available, status: "False", reason: NoEndpoints`), "", "pending", "NoEndpoints"},
+		"a running Job":           {doc("batch/v1", "Job", "status: {active: 1}"), "", "pending", "not complete"},
+		"a complete Job":          {withCondition("batch/v1", "Job", `type: Complete, status: "True"`), "", "ready", ""},
+		"a failed Job":            {withCondition("batch/v1", "Job", `type: Failed, status: "True", message: tries`), "", "failed", "tries"},
+		"a failed Pod":            {doc("v1", "Pod", "status: {phase: Failed}"), "", "failed", "failed"},
+		"a custom resource":       {doc("x.test/v1", "Widget", "status: {size: 3}"), "", "ready", ""},
+		"one that says no":        {withCondition("x.test/v1", "Widget", `type: Ready, status: "False", message: no issuer`), "", "pending", "no issuer"},
+		"an unseen DaemonSet":     {daemonSetWith("RollingUpdate", "observedGeneration: 1"), "", "pending", "not yet seen"},
+		"a DaemonSet short a pod": {daemonSetWith("RollingUpdate", oneOfTwo), "", "pending", "1 of 2 pods"},
+		"on an unreachable node":  {daemonSetWith("RollingUpdate", oneOfTwo), lostNode, "ready", "unreachable nodes: far"},
+		"a DaemonSet's old pods":  {daemonSetWith("RollingUpdate", "observedGeneration: 2, numberAvailable: 2"), "", "pending", "0 of 2 pods"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			verdict := Judge(t.Context(), kubetest.Parse(t, c.beside), kubetest.One(t, c.object))
+			got := "pending"
+			if verdict.Ready {
+				got = "ready"
+			} else if verdict.Failed {
+				got = "failed"
+			}
+			if got != c.want || !strings.Contains(verdict.Message, c.message) || c.message == "" && verdict.Message != "" {
+				t.Errorf("got %s (%q), want %s (%q)", got, verdict.Message, c.want, c.message)
+			}
+		})
+	}
+}
+
+func TestMatters(t *testing.T) {
+	for kind, want := range map[string]bool{"Deployment.apps": true, "Job.batch": true, "Widget.x.test": true, "CronJob.batch": false, "PersistentVolumeClaim": false} {
+		if got := Matters(schema.ParseGroupKind(kind)); got != want {
+			t.Errorf("%s: got %v", kind, got)
+		}
+	}
+}

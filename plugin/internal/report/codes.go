@@ -1,0 +1,30 @@
+package report
+
+// Code names a kind of refusal. Scripts match on codes, so one never changes its meaning.
+type Code string
+
+// The codes. docs/refusals.md explains each.
+const (
+	APINotServed     Code = "APINotServed"
+	APIUnavailable   Code = "APIUnavailable"
+	BeingDeleted     Code = "BeingDeleted"
+	CloudRefused     Code = "CloudRefused"
+	CNIConflict      Code = "CNIConflict"
+	CNINotChosen     Code = "CNINotChosen"
+	ConsentNeeded    Code = "ConsentNeeded"
+	CRDNotUpdatable  Code = "CRDNotUpdatable"
+	FilesDiffer      Code = "FilesDiffer"
+	Forbidden        Code = "Forbidden"
+	ImmutableField   Code = "ImmutableField"
+	MissingNamespace Code = "MissingNamespace"
+	MissingVariable  Code = "MissingVariable"
+	NeededByOthers   Code = "NeededByOthers"
+	NoOrder          Code = "NoOrder"
+	NotInRun         Code = "NotInRun"
+	OtherRun         Code = "OtherRun"
+	OwnedByOthers    Code = "OwnedByOthers"
+	RejectedByServer Code = "RejectedByServer"
+	SourceChanged    Code = "SourceChanged"
+	TooManyObjects   Code = "TooManyObjects"
+	Unverified       Code = "Unverified"
+)
