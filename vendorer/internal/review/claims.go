@@ -35,7 +35,7 @@ func dependentsOf(objects map[key]mapping) map[object.ID][]dependent {
 	for k, fields := range objects {
 		d := dependent{id: k.ID}
 		if isStorage(k.ID) {
-			d.data = k.ID.String()
+			d.data = k.String()
 		}
 		enter(fields, k.Namespace, d)
 		if crd, ok := definitions[k.GroupKind()]; ok {
