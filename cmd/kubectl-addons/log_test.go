@@ -75,11 +75,12 @@ func loginKubeconfig(t *testing.T, server *url.URL, token, password string) stri
 		AuthInfos: map[string]*api.AuthInfo{
 			"token":    {Token: token},
 			"password": {Username: "admin", Password: password},
+			"other":    {Token: "the URL's login goes first"},
 		},
 		Contexts: map[string]*api.Context{
 			"token":    {Cluster: "plain", AuthInfo: "token"},
 			"password": {Cluster: "plain", AuthInfo: "password"},
-			"url":      {Cluster: "url", AuthInfo: "password"},
+			"url":      {Cluster: "url", AuthInfo: "other"},
 		},
 		CurrentContext: "token",
 	})

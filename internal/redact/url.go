@@ -16,8 +16,12 @@ var (
 	brokenLogin = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.:-]*://)[^/:\[]*:\d*[^/\d][^@]*@`)
 	sshPassword = regexp.MustCompile(`^((?i:git::)?(?i:ssh)://[^/:@]*)(:[^/]*)?@`)
 	secretParam = regexp.MustCompile(`(?i)([?&][^=&]*(?:token|sig|key|secret|pass|credential|auth)[^=&]*=)[^&]*`)
-	// The punctuation of the sentence around a URL is not part of it.
-	urlInText = regexp.MustCompile("[A-Za-z][A-Za-z0-9+.-]*://[^\\s\"]*[^\\s\"`',.:;)]")
+	// Of a relative URL, such as a redirect's target, the query is enough. The punctuation of the sentence around a URL is not part of it.
+	urlInText = regexp.MustCompile("(?:[A-Za-z][A-Za-z0-9+.-]*://|\\?)[^\\s\"]*[^\\s\"`',.:;)]")
+	// A URL whose scheme is missing or misspelt is reported as a path. The slash tells it from a user such as oidc:me@corp.test.
+	loginInPath = regexp.MustCompile(`[^\s"'/:@]+:[^\s"/@]+@([\w.-]+(?::\d+)?/)`)
+	// These parameters of a request to the API server are copied from objects, where a secret variable may have been filled in.
+	objectParam = regexp.MustCompile(`([?&](?:labelSelector|container)=)[^&"\s]*`)
 )
 
 // URL removes credentials from a URL, for a message. Two sources may look alike afterwards: see [SourceURL].
@@ -45,4 +49,9 @@ func Incomplete(u string) bool { return strings.Contains(u, "="+hidden) }
 func WithoutLogin(u string) string { return userInfo.ReplaceAllString(u, "$1") }
 
 // URLsIn removes credentials from every URL in a text that a library wrote.
-func URLsIn(text string) string { return urlInText.ReplaceAllStringFunc(text, URL) }
+func URLsIn(text string) string {
+	return loginInPath.ReplaceAllString(urlInText.ReplaceAllStringFunc(text, URL), "$1")
+}
+
+// LogEntry removes what the URLs in an entry of client-go's log may give away.
+func LogEntry(text string) string { return objectParam.ReplaceAllString(URLsIn(text), "${1}"+hidden) }

@@ -44,3 +44,19 @@ func TestURLsIn(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestURLsInFindsPartsOfURLs(t *testing.T) {
+	for text, want := range map[string]string{
+		`Get "/elsewhere?v=1&sig=s": stopped`:        `Get "/elsewhere?v=1&sig=REDACTED": stopped`,
+		"http:/me:pw@h.test:80/a.yaml: no such file": "http:/h.test:80/a.yaml: no such file",
+		"me:pw@h.test/a.yaml: no such file":          "h.test/a.yaml: no such file",
+	} {
+		if got := URLsIn(text); got != want {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+	const harmless = `User "oidc:me@corp.test" cannot pull h.test:5000/app:v1@sha256:12ab//base or git@h.test:o/r?ref=v1; is key=a right?`
+	if got := URLsIn(harmless); got != harmless {
+		t.Errorf("got %s", got)
+	}
+}

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
+	"example.com/kubectl-addons/internal/login"
 	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
@@ -91,7 +94,18 @@ func restConfig(kube *genericclioptions.ConfigFlags) (*rest.Config, error) {
 		cmp.Or(*kube.Context, *kube.ClusterName, raw.CurrentContext) == "" {
 		return nil, errNoKubeconfig
 	}
+	moveLoginOutOfHost(config)
 	return config, nil
+}
+
+// moveLoginOutOfHost has the transport add a login that is written into the server's URL, since errors quote that URL.
+func moveLoginOutOfHost(config *rest.Config) {
+	server, err := url.Parse(config.Host)
+	if err != nil || server.User == nil {
+		return
+	}
+	config.Host = redact.WithoutLogin(config.Host)
+	config.Wrap(func(base http.RoundTripper) http.RoundTripper { return login.NewVisit(base, server) })
 }
 
 // target resolves the flags for the cluster that kube selects. offline lets a plan be made without one.

@@ -3,7 +3,6 @@ package cli
 import (
 	"flag"
 	"io"
-	"regexp"
 	"strconv"
 
 	"github.com/go-logr/logr"
@@ -33,14 +32,10 @@ func startLogging(w io.Writer, verbosity int) error {
 	return flags.Set("v", strconv.Itoa(verbosity))
 }
 
-// These parameters of a request are copied from objects, where a secret variable may have been filled in.
-var objectText = regexp.MustCompile(`([?&](?:labelSelector|container)=)[^&"\s]*`)
-
 // logFilter removes what a request's URL may give away. The logger writes whole entries.
 type logFilter struct{ out io.Writer }
 
 func (f logFilter) Write(entry []byte) (int, error) {
-	text := objectText.ReplaceAllString(redact.URLsIn(string(entry)), "${1}REDACTED")
-	_, err := io.WriteString(f.out, text)
+	_, err := io.WriteString(f.out, redact.LogEntry(string(entry)))
 	return len(entry), err
 }

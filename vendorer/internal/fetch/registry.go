@@ -39,7 +39,7 @@ func ParseArtifact(raw string) (Artifact, error) {
 	var a Artifact
 	rest := strings.TrimPrefix(raw, "oci://")
 	if redact.WithoutLogin("oci://"+rest) != "oci://"+rest || hasScheme.MatchString(rest) {
-		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG]; credentials come from `docker login` or `helm registry login`", redact.URL("oci://"+rest))
+		return a, fmt.Errorf("%q must be oci://HOST/REPOSITORY[:TAG]; credentials come from `docker login` or `helm registry login`", redact.URL("oci://"+redact.URL(rest)))
 	}
 	rest, a.Path, _ = strings.Cut(rest, "//")
 	ref := images.Split(rest)
