@@ -1,12 +1,15 @@
 package wording_test
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"k8s.io/client-go/rest"
 
 	"example.com/kubectl-addons/internal/testkit/fakecloud"
+	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/managed/aks"
 	"example.com/kubectl-addons/plugin/internal/managed/eks"
@@ -34,5 +37,26 @@ func TestMissingCredentialsSayWhatToDo(t *testing.T) {
 	_, err = aks.Open(t.Context(), managed.Identity{Name: "prod"}, kube)
 	if err == nil || !strings.Contains(err.Error(), "log in to Azure") {
 		t.Errorf("AKS: got %v", err)
+	}
+}
+
+func TestAKSWaitsOutAnOperationThatTheClusterDoesNotShow(t *testing.T) {
+	kube := &rest.Config{Host: "https://cluster.test"}
+	fake := fakecloud.NewAKS(t, kube)
+	fake.Setenv(t)
+	fake.Slow = 3
+	fake.Before = func(*http.Request) { fake.Properties["provisioningState"] = "Succeeded" }
+	client, err := aks.Open(t.Context(), managed.Identity{Name: "prod"}, kube)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"keda", "vpa"} {
+		addon := managed.Addon{Name: name, Source: manifests.Source{AKS: &manifests.AKSSource{}}}
+		if err := client.Apply(t.Context(), addon, managed.Options{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.ContainsFunc(fake.Writes(), func(r fakecloud.Request) bool { return r.Status == http.StatusConflict }) {
+		t.Error("no write met the first operation")
 	}
 }
