@@ -106,6 +106,8 @@ func (a Addon) over(recipe Addon) Addon {
 		return slices.ContainsFunc(a.Images, func(m Image) bool { return m.Name == old.Name })
 	}), a.Images)
 	out.ImageRules = a.ImageRules.over(recipe.ImageRules)
+	out.IgnoreFields = extend(recipe.IgnoreFields, a.IgnoreFields)
+	out.Wait = a.Wait.over(recipe.Wait)
 	out.Variables = map[string]Variable{}
 	maps.Copy(out.Variables, recipe.Variables)
 	maps.Copy(out.Variables, a.Variables)

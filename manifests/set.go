@@ -68,6 +68,10 @@ type Addon struct {
 	ImageRules ImageRules `json:"imageRules,omitzero"`
 	// Variables are the only ${NAMES} that install fills in.
 	Variables map[string]Variable `json:"variables,omitempty"`
+	// IgnoreFields are left to whoever rewrites them on the cluster, and are no drift.
+	IgnoreFields []IgnoredFields `json:"ignoreFields,omitempty"`
+	// Wait says what install waits for.
+	Wait Wait `json:"wait,omitzero"`
 
 	recipe json.RawMessage
 }

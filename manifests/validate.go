@@ -64,6 +64,9 @@ func (a Addon) validate() error {
 			return fmt.Errorf("variable %q must be letters, digits and _, and not start with a digit", name)
 		}
 	}
+	if err := a.validateTolerance(); err != nil {
+		return err
+	}
 	switch kinds := a.Source.vendoredKinds(); {
 	case len(kinds) > 1:
 		return fmt.Errorf("source has both %s and %s; keep one, or make two addons", kinds[0], kinds[1])

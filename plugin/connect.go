@@ -1,7 +1,9 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -30,6 +32,9 @@ type connection struct {
 
 // connect takes the snapshot. A run that may write first makes sure that no other is at work.
 func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool) (*connection, error) {
+	if config == nil {
+		return nil, errors.New("no cluster is given: only a client-side dry run works without a config")
+	}
 	c := &connection{reporter: o.reporter()}
 	client, err := kube.New(config, func(text string) { c.reporter.Warn("%s", text) })
 	if err != nil {
@@ -69,7 +74,7 @@ func resolve(w *manifests.Workspace, addons []*addon.Addon, inv *inventory.Inven
 	for _, secret := range settings.Secrets {
 		reporter.Hide(secret)
 	}
-	return scope.Workspace{Set: w.Set, Lock: w.Lock, All: addons, Settings: settings}
+	return scope.Workspace{Set: w.Set, Lock: w.Lock, All: addons, Settings: settings, Origin: cmp.Or(o.Origin, w.Dir)}
 }
 
 // carryOut refuses, shows or executes a plan, as the plan and the options say.
@@ -92,7 +97,7 @@ func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Re
 		defer release()
 		ctx = held
 	}
-	done, err := execute.Run(ctx, p, c.client, c.cluster.Cloud, c.reporter, o.execution())
+	done, err := execute.Run(ctx, p, c.client, c.cluster.Cloud, c.reporter, o.execution(c.lease))
 	if err != nil {
 		return nil, err
 	}

@@ -11,12 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
-	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/plugin/internal/apply"
-	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
 // releases is a set before and after an upgrade that changes, adds, drops, moves and recreates objects.
@@ -41,39 +36,21 @@ func (w *world) releases() (first, second *manifests.Workspace) {
 	return first, second
 }
 
-// state is everything in the world's Namespace and in the inventory, less what differs from one good run to the next.
-func (w *world) state() []string {
-	var lines []string
-	for _, kind := range []string{configMap("x", ""), agent("x"), deployment("x", ""), job("x", "", "", "")} {
-		objects, err := w.client.List(w.Context(), w.ref(kind).In(w.ns), kube.Query{})
-		w.check(err)
-		for _, u := range objects {
-			line := strings.ReplaceAll(encode(apply.Content(u)), string(u.GetUID()), "UID")
-			lines = append(lines, strings.ReplaceAll(line, w.ns, "NS"))
-		}
-	}
-	inv := w.inventory()
-	for _, r := range inv.Records() {
-		lines = append(lines, fmt.Sprint(r.Addon, r.Version, r.State, r.Needs, inv.Cluster.CNI))
-		for id := range r.Objects {
-			lines = append(lines, r.Addon+" "+object.ID{Kind: id.Kind, Name: id.Name}.String())
-		}
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-// disturb kills the client at request number cut, before or after the server gets it.
+// disturb kills the client at write number cut, before or after the server gets it.
 // Until then, one request in thirty is throttled, fails, or loses its answer.
 func (w *world) disturb(random *rand.Rand, cut int32) {
 	var sent atomic.Int32
+	var cutOnce atomic.Bool
 	var mu sync.Mutex
 	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 		mu.Lock()
 		roll := random.IntN(120)
 		mu.Unlock()
-		n := sent.Add(1)
-		if n == cut && roll%2 == 0 || n < cut && roll == 0 {
+		n := sent.Load()
+		if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "accessreviews") {
+			n = sent.Add(1)
+		}
+		if n == cut && cutOnce.CompareAndSwap(false, true) && roll%2 == 0 || n < cut && roll == 0 {
 			if response, err := next.RoundTrip(r); err == nil {
 				_ = response.Body.Close()
 			}
@@ -90,44 +67,6 @@ func (w *world) disturb(random *rand.Rand, cut int32) {
 		}
 		return next.RoundTrip(r)
 	})
-}
-
-func TestARunThatIsCutOffAnywhereConverges(t *testing.T) {
-	bystander := configMap("bystander", "", "labels: {kubectl-addons/set: one, kubectl-addons/type: addon, kubectl-addons/name: app}")
-	var want [2][]string
-	var cuts [2][]int
-	random := rand.New(rand.NewPCG(9, 9))
-	t.Run("undisturbed", func(t *testing.T) {
-		w := newWorld(t)
-		w.put("operator", bystander)
-		first, second := w.releases()
-		for i, ws := range []*manifests.Workspace{first, second} {
-			w.install(ws, noWait)
-			if cuts[i] = random.Perm(len(w.takeRequests())); len(cuts[i]) < 100 {
-				t.Fatalf("run %d makes only %d requests", i, len(cuts[i]))
-			}
-			want[i] = w.state()
-		}
-	})
-	for round := 0; round < 100 && !t.Failed(); round++ {
-		t.Run(fmt.Sprint(round), func(t *testing.T) {
-			w := newWorld(t)
-			w.put("operator", bystander)
-			first, second := w.releases()
-			for i, ws := range []*manifests.Workspace{first, second} {
-				w.disturb(rand.New(rand.NewPCG(uint64(round), uint64(i))), int32(cuts[i][round]+1))
-				_, _ = w.try(ws, noWait)
-				w.setFault(nil)
-				// Expiry has a test of its own, and takes seconds.
-				w.remove(lease)
-				w.install(ws, noWait)
-				if diff := cmp.Diff(want[i], w.state()); diff != "" {
-					t.Fatalf("run %d, cut at request %d:\n%s", i, cuts[i][round]+1, diff)
-				}
-				w.settled(ws, noWait)
-			}
-		})
-	}
 }
 
 func TestPassingFaultsDoNotFailARun(t *testing.T) {

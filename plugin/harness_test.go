@@ -37,13 +37,24 @@ var (
 		server, err = testenv.Start()
 		return err
 	})
+	// A second one has the controller manager, for the tests of what a deletion takes with it.
+	controlled      *testenv.Cluster
+	startControlled = sync.OnceValue(func() (err error) {
+		controlled, err = testenv.Start()
+		if err != nil {
+			return err
+		}
+		return controlled.StartControllers()
+	})
 	worlds int
 )
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	if server != nil {
-		server.Stop()
+	for _, cluster := range []*testenv.Cluster{server, controlled} {
+		if cluster != nil {
+			cluster.Stop()
+		}
 	}
 	os.Exit(code)
 }
@@ -52,9 +63,10 @@ func TestMain(m *testing.M) {
 // which is also a Namespace that exists.
 type world struct {
 	*testing.T
-	ns     string
-	client *kube.Client
-	config *rest.Config
+	cluster *testenv.Cluster
+	ns      string
+	client  *kube.Client
+	config  *rest.Config
 
 	mu       sync.Mutex
 	requests []string
@@ -71,8 +83,23 @@ func newWorld(t *testing.T) *world {
 	if err := startServer(); err != nil {
 		t.Fatal(err)
 	}
+	return worldOn(t, server)
+}
+
+// newControlledWorld has controllers, the garbage collector among them, but no nodes.
+func newControlledWorld(t *testing.T) *world {
+	t.Helper()
+	testenv.Tool(t, testenv.ControllerManager)
+	if err := startControlled(); err != nil {
+		t.Fatal(err)
+	}
+	return worldOn(t, controlled)
+}
+
+func worldOn(t *testing.T, cluster *testenv.Cluster) *world {
+	t.Helper()
 	worlds++
-	w := &world{T: t, ns: fmt.Sprintf("t%d", worlds), config: rest.CopyConfig(server.Config)}
+	w := &world{T: t, cluster: cluster, ns: fmt.Sprintf("t%d", worlds), config: rest.CopyConfig(cluster.Config)}
 	w.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
 			line := r.Method + " " + r.URL.Path
@@ -92,7 +119,7 @@ func newWorld(t *testing.T) *world {
 		})
 	})
 	var err error
-	w.client, err = kube.New(server.Config, func(string) {})
+	w.client, err = kube.New(cluster.Config, func(string) {})
 	w.check(err)
 	w.put("someone", "{apiVersion: v1, kind: Namespace, metadata: {name: NS}}")
 	t.Cleanup(w.reset)
@@ -107,7 +134,7 @@ func (w *world) reset() {
 		w.check(err)
 		for _, u := range items {
 			if collection.Namespace == "" || strings.HasPrefix(u.GetName(), "kubectl-addons") {
-				w.check(w.client.Delete(ctx, collection.Ref(u.GetNamespace(), u.GetName()), u.GetUID()))
+				w.check(w.client.DeleteIf(ctx, collection.Ref(u.GetNamespace(), u.GetName()), metav1.Preconditions{}))
 			}
 		}
 	}
@@ -293,7 +320,7 @@ func (w *world) eventually(done func() bool) {
 
 func (w *world) resource(doc string) (dynamic.ResourceInterface, string) {
 	ref := w.ref(doc)
-	return dynamic.NewForConfigOrDie(server.Config).Resource(ref.GroupVersionResource).Namespace(ref.Namespace), ref.Name
+	return dynamic.NewForConfigOrDie(w.cluster.Config).Resource(ref.GroupVersionResource).Namespace(ref.Namespace), ref.Name
 }
 
 func (w *world) get(doc string) *unstructured.Unstructured {
@@ -390,7 +417,7 @@ func (w *world) endJob(job string, succeeded bool) {
 func (w *world) tool(stdin, name string, args ...string) {
 	w.Helper()
 	cmd := exec.CommandContext(w.Context(), testenv.Tool(w.T, name), args...)
-	cmd.Env, cmd.Stdin = []string{"KUBECONFIG=" + server.Kubeconfig, "HOME=" + w.TempDir()}, strings.NewReader(w.expand(stdin))
+	cmd.Env, cmd.Stdin = []string{"KUBECONFIG=" + w.cluster.Kubeconfig, "HOME=" + w.TempDir()}, strings.NewReader(w.expand(stdin))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		w.Fatalf("%s %v: %v\n%s", name, args, err, out)
 	}

@@ -11,6 +11,7 @@ import (
 	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/execute"
+	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/report"
 	"example.com/kubectl-addons/plugin/internal/scope"
@@ -31,8 +32,8 @@ const (
 //
 //   - Install reads all of them.
 //   - Diff reads all but DryRun, Timeout and Confirm.
-//   - Status reads Names, CNI, Variables, Mirrors, NoDigests, ResetSettings, Cloud and Progress.
-//   - Uninstall reads Names, Purge, DryRun, NoWait, Timeout, Cloud, Confirm and Progress.
+//   - Status reads Names, CNI, Variables, Mirrors, NoDigests, Unset, ResetSettings, Adopt, Cloud and Progress.
+//   - Uninstall reads Names, Adopt, Purge, DryRun, NoWait, Timeout, Cloud, Confirm and Progress.
 type Options struct {
 	// Names limits the run to these addons, as NAME or TYPE/NAME. Install and Diff add what they need.
 	Names []string
@@ -43,6 +44,8 @@ type Options struct {
 	Variables map[string]string
 	Mirrors   []string
 	NoDigests *bool
+	// Unset names variables whose remembered values are to be forgotten.
+	Unset []string
 	// ResetSettings forgets the last install's first.
 	ResetSettings bool
 
@@ -68,6 +71,9 @@ type Options struct {
 	Timeout time.Duration
 
 	Cloud Cloud
+	// Origin says where the workspace is kept, the same in each checkout of it. Prune asks before it removes an addon
+	// that was installed from another. The default is the workspace's folder.
+	Origin string
 
 	// Confirm is asked once, before the first write, about all that needs consent. An error stops the run; so does nil.
 	Confirm func(statement string) error
@@ -110,12 +116,16 @@ func (o Options) checkManner() error {
 
 func (o Options) checkSettings(set manifests.Set) error {
 	_, mirrorErr := mirror.Parse(o.Mirrors)
-	return errors.Join(mirrorErr, variables.CheckNames(set.Addons, o.Variables))
+	unset := map[string]string{}
+	for _, name := range o.Unset {
+		unset[name] = ""
+	}
+	return errors.Join(mirrorErr, variables.CheckNames(set.Addons, o.Variables), variables.CheckNames(set.Addons, unset))
 }
 
 func (o Options) given() scope.Given {
 	mirrors, _ := mirror.Parse(o.Mirrors) // see checkSettings
-	return scope.Given{Variables: o.Variables, Mirrors: mirrors, NoDigests: o.NoDigests, Reset: o.ResetSettings}
+	return scope.Given{Variables: o.Variables, Mirrors: mirrors, NoDigests: o.NoDigests, Reset: o.ResetSettings, Unset: o.Unset, Adopt: o.Adopt}
 }
 
 func (o Options) request() plan.Request {
@@ -127,8 +137,8 @@ func (o Options) request() plan.Request {
 	}
 }
 
-func (o Options) execution() execute.Options {
-	return execute.Options{NoWait: o.NoWait, Atomic: o.Atomic, Adopt: o.Adopt, Timeout: o.Timeout}
+func (o Options) execution(lease *inventory.Lease) execute.Options {
+	return execute.Options{NoWait: o.NoWait, Atomic: o.Atomic, Adopt: o.Adopt, Timeout: o.Timeout, AfterTakeover: lease.TakenOver}
 }
 
 func (o Options) reporter() *report.Reporter {

@@ -37,6 +37,8 @@ const (
 	NotInSet State = "not in set"
 	// OtherSet was installed from another workspace.
 	OtherSet State = "other set"
+	// Uninstalled is neither in the set nor installed, but something of it was kept.
+	Uninstalled State = "uninstalled"
 )
 
 // AddonStatus is one addon's state.
@@ -52,12 +54,23 @@ type AddonStatus struct {
 	Unhealthy []string `json:"unhealthy,omitempty"`
 	// Drift lists the objects that were edited or deleted on the cluster.
 	Drift []string `json:"drift,omitempty"`
+	// Edits says which fields differ, for the edited objects where that is known.
+	Edits []Edit `json:"edits,omitempty"`
+	// Kept lists what is no longer shipped and was not deleted. It is no difference.
+	Kept []string `json:"kept,omitempty"`
+}
+
+// Edit is an object whose fields differ from what was applied.
+type Edit struct {
+	Object ObjectRef `json:"object"`
+	// Paths are written as an addon's ignoreFields takes them.
+	Paths []string `json:"paths"`
 }
 
 // Differs reports whether any addon is missing, out of date, unhealthy or changed on the cluster.
 func (r *StatusReport) Differs() bool {
 	return slices.ContainsFunc(r.Addons, func(a AddonStatus) bool {
-		return a.State != Current && a.State != NotChosen || len(a.Unhealthy)+len(a.Drift) > 0
+		return a.State != Current && a.State != NotChosen && a.State != Uninstalled || len(a.Unhealthy)+len(a.Drift) > 0
 	})
 }
 
@@ -79,6 +92,10 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 		for _, warning := range a.Warnings {
 			c.reporter.Warn("%s", warning)
 		}
+		var edits []Edit
+		for _, edit := range a.Edits {
+			edits = append(edits, Edit{Object: ObjectRef(edit.ID), Paths: redactAll(c.reporter, edit.Paths)})
+		}
 		result.Addons = append(result.Addons, AddonStatus{
 			Addon:            a.ID,
 			State:            State(a.State),
@@ -88,6 +105,8 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 			Healthy:          a.Healthy,
 			Unhealthy:        redactAll(c.reporter, a.Unhealthy),
 			Drift:            a.Drift,
+			Edits:            edits,
+			Kept:             a.Kept,
 		})
 	}
 	result.Warnings = c.reporter.Warnings()

@@ -13,16 +13,27 @@ import (
 
 // Uninstall removes the addons in o.Names, in the reverse of the order of installing. It goes by the
 // cluster's inventory, so an addon need not be in the set any more. It always needs consent.
+// Config may be nil for a client-side dry run, which then gives only the order.
 func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (result *Result, err error) {
 	defer func() { err = typed(err) }()
 	if len(o.Names) == 0 {
 		return nil, errors.New("name the addons to uninstall")
 	}
+	if err := o.checkManner(); err != nil {
+		return nil, err
+	}
+	if o.DryRun == DryRunClient && config == nil {
+		p, err := plan.UninstallOffline(w.Set, o.Names)
+		if err != nil {
+			return nil, err
+		}
+		return view{reporter: o.reporter(), dryRun: DryRunClient}.outline(p), nil
+	}
 	c, err := connect(ctx, config, o, o.DryRun == "")
 	if err != nil {
 		return nil, err
 	}
-	request := plan.Request{Names: o.Names, Purge: o.Purge}
+	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt}
 	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock}, c.cluster, plan.Connected{Client: c.client}, request)
 	if err != nil {
 		return nil, err

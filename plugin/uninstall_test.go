@@ -18,7 +18,7 @@ func (w *world) uninstall(ws *manifests.Workspace, o Options, names ...string) (
 }
 
 func TestUninstallGoesInReverseAndKeepsData(t *testing.T) {
-	w := newWorld(t)
+	w := newControlledWorld(t)
 	account := "{apiVersion: v1, kind: ServiceAccount, metadata: {name: account, namespace: NS}}"
 	ws := w.set(with("name: base, namespace: NS-new", crd("v1"), claim, account, deployment("controller", "")), with("name: user", widget("one")))
 	w.install(ws, noWait)

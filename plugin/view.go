@@ -122,7 +122,8 @@ func (v view) deletions(deletions []*plan.Deletion) []ObjectResult {
 		if d.Decision == plan.Delete {
 			o.Action = Delete
 		}
-		if d.Decision == plan.Delete && v.texts != nil {
+		// Of what only goes with another object, just the metadata was read.
+		if d.Decision == plan.Delete && d.Reason == "" && v.texts != nil {
 			o.Before, o.After = v.texts.ofObjects(d.Live, nil, d.Entry.Secret)
 		}
 		objects = append(objects, o)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"example.com/kubectl-addons/internal/testkit/testenv"
@@ -99,6 +100,29 @@ func TestAnAddonsLifeAtTheCommandLine(t *testing.T) {
 	wantText(t, u.run(2, "install", "--revision", "nope").stderr, `no commit "nope"`)
 	u.run(0, "install", "--revision", "HEAD")
 	installWantData(t, c, "version", "one")
+
+	t.Run("the advice on drift works", func(t *testing.T) {
+		u := newUser(t, "KUBECONFIG="+c.Kubeconfig)
+		set := "apiVersion: kubectl-addons/v1\nkind: AddonSet\nname: tuned\naddons:\n  - name: tuned\n    namespace: tuned\n    source: {manifests: [app.yaml]}\n"
+		u.write(map[string]string{"addons.yaml": set, "app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'no', annotations: {a.test/b: ours}}}"})
+		u.run(0, "vendor")
+		u.run(0, "install")
+		_, err := corev1.NewForConfigOrDie(c.Config).ConfigMaps("tuned").Patch(t.Context(), "no", types.MergePatchType,
+			[]byte(`{"metadata": {"annotations": {"a.test/b": "theirs"}}}`), metav1.PatchOptions{FieldManager: "tuner"})
+		must(t, err)
+		_, advice, _ := strings.Cut(u.run(1, "status", "--check").stdout, "add to the addon:\n")
+		u.write(map[string]string{"addons.yaml": set + advice})
+		u.run(0, "status", "--check")
+		u.run(0, "diff")
+
+		// Another folder with the same set's name is another workspace.
+		other := newUser(t, "KUBECONFIG="+c.Kubeconfig)
+		other.write(map[string]string{"addons.yaml": "apiVersion: kubectl-addons/v1\nkind: AddonSet\nname: tuned\naddons: []\n"})
+		wantText(t, other.run(2, "install", "--prune").stderr, "another workspace: "+u.dir, "--yes")
+		other.run(0, "install", "--prune", "--yes")
+		wantText(t, other.run(0, "status", "--check").stdout, "uninstalled", "Kept, until `uninstall addon/tuned --purge`", "Namespace tuned")
+		other.run(0, "uninstall", "addon/tuned", "--purge", "--yes")
+	})
 
 	files, _ := filepath.Glob(filepath.Join(u.dir, "manifests/addon/app/*onfig*"))
 	if len(files) != 1 || os.WriteFile(files[0], []byte(installApp("edited")), 0o644) != nil {

@@ -38,3 +38,8 @@ func FirstEvent(hook string) string {
 	}
 	return ""
 }
+
+// MarkedKeep reports whether an object has Helm's annotation against deletion. Helm overlooks case and spaces.
+func MarkedKeep(fields map[string]any) bool {
+	return strings.EqualFold(strings.TrimSpace(Get[string](fields, "metadata", "annotations", "helm.sh/resource-policy")), "keep")
+}

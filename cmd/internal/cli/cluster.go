@@ -36,6 +36,7 @@ func (f *clusterFlags) addChangeFlags(cmd *cobra.Command) {
 	addVariableFlags(cmd, &f.variables)
 	flags.StringArrayVar(&o.Mirrors, "mirror", nil, "Relocate images, as FROM=TO. Repeatable. The cluster remembers it; FROM=FROM undoes it.")
 	flags.BoolVar(&f.noDigests, "no-digests", false, "Run images by tag, for nodes that had them side-loaded. The cluster remembers it.")
+	flags.StringSliceVar(&o.Unset, "unset", nil, "Forget what the last install was given for these variables.")
 	flags.BoolVar(&o.ResetSettings, "reset-settings", false, "Forget the variables, mirrors and --no-digests of the last install.")
 	flags.BoolVar(&o.Adopt, "adopt", false, "Take over what kubectl, Helm or another set installed.")
 	flags.BoolVar(&o.Recreate, "recreate", false, "Delete and create an object whose immutable field changed.")

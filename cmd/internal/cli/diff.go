@@ -91,7 +91,8 @@ func printUnified(w io.Writer, o plugin.ObjectResult) {
 	})
 	color := colors(w)
 	for line := range strings.Lines(text) {
-		switch line = strings.TrimSuffix(line, "\n"); line[0] {
+		line = strings.TrimSuffix(line, "\n")
+		switch line[0] {
 		case '+':
 			line = color.green(line)
 		case '-':

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/suggest"
 	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/manifests"
@@ -46,7 +47,7 @@ func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifest
 	if len(f.fleet.canaries) > 0 {
 		return errors.New("--canary needs --contexts")
 	}
-	t, err := a.target(cmd.Context(), f, a.kube, set, a.newDisplay(), cmd.Name() == "install" && f.options.DryRun == plugin.DryRunClient)
+	t, err := a.target(cmd.Context(), f, a.kube, set, a.newDisplay(), f.options.DryRun == plugin.DryRunClient)
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.S
 
 func (e *fleetEntry[R]) settle(v verb[R], err error) {
 	if err != nil {
-		e.Outcome, e.Error = "failed", err.Error()
+		e.Outcome, e.Error = "failed", redact.URLsIn(err.Error())
 		e.Refusals = refusalsOf(err)
 	} else if _, differs := v.summary(e.Result); differs {
 		e.Outcome, e.Error = "differs", ""

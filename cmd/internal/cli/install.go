@@ -87,7 +87,8 @@ func install(ctx context.Context, t *target, from *origin) (*plugin.Result, erro
 // essentials are what a new cluster needs. A release embeds the whole catalog, which nobody wants all of.
 func essentials(from *origin, cni string) ([]string, error) {
 	names := []string{"coredns", "metrics-server", "local-path-provisioner"}
-	if cni = cmp.Or(cni, from.defaultCNI); cni == "" {
+	cni = cmp.Or(cni, from.defaultCNI)
+	if cni == "" {
 		return names, nil
 	}
 	cni, err := from.Set.FindCNI(cni)

@@ -45,6 +45,12 @@ type origin struct {
 }
 
 func (a *app) openOrigin(ctx context.Context, from originFlags, f *clusterFlags) (*origin, error) {
+	// A bundle does not say where it was made.
+	if dir, _ := a.workspaceDir(); dir != "" && from.bundle == "" {
+		f.options.Origin = revision.Origin(dir)
+	} else if from.bundle == "" {
+		f.options.Origin = "the embedded one"
+	}
 	switch {
 	case from.revision != "":
 		return a.openRevision(from.revision)

@@ -22,7 +22,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [NAME...]",
 		Short: "Show installed and vendored versions, health and live drift",
 		Long: `Show, for each addon, the installed and the vendored version, whether it is
-healthy, and which of its objects were edited or deleted on the cluster.`,
+healthy, which of its objects were edited or deleted on the cluster, and what an
+upgrade or uninstall kept.`,
 		Example: `  kubectl addons status
 
   # Exit 1 unless all is installed, current, healthy and unedited
@@ -66,7 +67,7 @@ func printStatus(w io.Writer, r *plugin.StatusReport) error {
 			vendored = strings.TrimSpace(a.VendoredVersion + " (" + a.ManagedBy + ")")
 		}
 		rows = append(rows, []string{a.Addon, cmp.Or(a.InstalledVersion, "-"), vendored, string(a.State), health, drift})
-		if lines := slices.Concat(a.Unhealthy, a.Drift); len(lines) > 0 {
+		if lines := slices.Concat(a.Unhealthy, a.Drift, editLines(a), keptLines(a)); len(lines) > 0 {
 			fmt.Fprintf(&details, "\n%s:\n  %s\n", a.Addon, strings.Join(lines, "\n  "))
 		}
 	}
@@ -75,6 +76,37 @@ func printStatus(w io.Writer, r *plugin.StatusReport) error {
 	}
 	_, err := fmt.Fprint(w, plain(details.String()))
 	return err
+}
+
+// editLines name the edited fields in the form that makes install leave them alone.
+func editLines(a plugin.AddonStatus) []string {
+	if len(a.Edits) == 0 {
+		return nil
+	}
+	lines := []string{"`install` puts these fields back. If they are a controller's to write, add to the addon:", "  ignoreFields:"}
+	for _, edit := range a.Edits {
+		var paths []string
+		for _, path := range edit.Paths {
+			paths = append(paths, strconv.QuoteToASCII(path))
+		}
+		lines = append(lines, fmt.Sprintf("    - {kind: %s, name: %s, paths: [%s]}", edit.Object.Kind, strconv.QuoteToASCII(edit.Object.Name), strings.Join(paths, ", ")))
+	}
+	return lines
+}
+
+func keptLines(a plugin.AddonStatus) []string {
+	if len(a.Kept) == 0 {
+		return nil
+	}
+	purge := "uninstall " + a.Addon + " --purge"
+	if a.State == plugin.Current || a.State == plugin.Outdated || a.State == plugin.Incomplete {
+		purge = "install " + a.Addon + " --purge"
+	}
+	lines := []string{"Kept, until `" + purge + "`:"}
+	for _, name := range a.Kept {
+		lines = append(lines, "  "+name)
+	}
+	return lines
 }
 
 func summarizeStatus(r *plugin.StatusReport) string {

@@ -18,8 +18,9 @@ func (a *app) uninstallCommand() *cobra.Command {
 what the inventory lists, and is still ours, is deleted. An addon that another
 one needs is refused. It asks first.
 
-CRDs, Namespaces, volumes and objects marked keep stay, unless --purge is given.
-That deletes every custom resource of the addon's CRDs, before their controller.`,
+CRDs, Namespaces, volumes and objects marked keep stay, even where a deleted
+object owns them, and "status" lists them. --purge deletes them, now or later,
+and with them every custom resource of the addon's CRDs.`,
 		Example: `  kubectl addons uninstall kured
   kubectl addons uninstall metallb --purge --dry-run=server`,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -39,6 +40,7 @@ That deletes every custom resource of the addon's CRDs, before their controller.
 	}
 	f.addWriteFlags(cmd, "Wait until each object is gone. With false, wait only for custom resources.")
 	cmd.Flags().BoolVar(&f.options.Purge, "purge", false, "Also delete CRDs with their objects, Namespaces, volumes and keep objects.")
+	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "Also remove another set's addon, or objects that a restore created anew.")
 	addFormatFlag(cmd, &f.out)
 	a.addCloudFlags(cmd)
 	return cmd

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -136,6 +137,9 @@ func (u *unit) load(r Request, owners owners) error {
 	if err != nil {
 		return err
 	}
+	if len(u.IgnoreFields) > 0 || !reflect.DeepEqual(u.Wait, manifests.Wait{}) {
+		u.notes = append(u.notes, u.ID()+": its `ignoreFields` and `wait` do not carry over")
+	}
 	fill := newFiller(u.Addon, r.Variables)
 	used := map[string]bool{}
 	leftOut := vendored.LeftOut(locked.Files)
@@ -169,7 +173,7 @@ func (u *unit) add(o *unstructured.Unstructured, patch fields) {
 		u.ships[id.Name] = true
 	}
 	annotations := o.GetAnnotations()
-	if annotations["helm.sh/resource-policy"] == "keep" && !object.HoldsData(id.GroupKind()) {
+	if object.MarkedKeep(o.Object) && !object.HoldsData(id.GroupKind()) {
 		u.kept = append(u.kept, id)
 	}
 	u.hooks = u.hooks || annotations[object.HookAnnotation] != ""

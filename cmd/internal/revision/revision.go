@@ -17,6 +17,27 @@ import (
 
 // Open returns the files below dir at rev, and the commit that rev names. The work tree is not touched.
 func Open(dir, rev string) (fs.FS, string, error) {
+	repo, below, err := locate(dir)
+	if err != nil {
+		return nil, "", err
+	}
+	hash, err := repo.ResolveRevision(plumbing.Revision(rev))
+	if err != nil {
+		return nil, "", fmt.Errorf("no commit %q in the repository of %s; see `git log`: %w", rev, dir, err)
+	}
+	commit, err := repo.CommitObject(*hash)
+	if err != nil {
+		return nil, "", err
+	}
+	tree, err := commit.Tree()
+	if err != nil {
+		return nil, "", err
+	}
+	return &treeFS{tree: tree, below: below}, hash.String(), nil
+}
+
+// locate returns the repository that dir is in, and dir's path in it.
+func locate(dir string) (*git.Repository, string, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -33,22 +54,7 @@ func Open(dir, rev string) (fs.FS, string, error) {
 		return nil, "", err
 	}
 	below, err := filepath.Rel(work.Filesystem.Root(), dir)
-	if err != nil {
-		return nil, "", err
-	}
-	hash, err := repo.ResolveRevision(plumbing.Revision(rev))
-	if err != nil {
-		return nil, "", fmt.Errorf("no commit %q in %s; see `git log`: %w", rev, work.Filesystem.Root(), err)
-	}
-	commit, err := repo.CommitObject(*hash)
-	if err != nil {
-		return nil, "", err
-	}
-	tree, err := commit.Tree()
-	if err != nil {
-		return nil, "", err
-	}
-	return &treeFS{tree: tree, below: filepath.ToSlash(below)}, hash.String(), nil
+	return repo, filepath.ToSlash(below), err
 }
 
 // treeFS opens files but lists no folder, which is all that a workspace needs.

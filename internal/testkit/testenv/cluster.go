@@ -15,14 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Cluster is an API server with no nodes and no controllers.
+// Cluster is an API server with no nodes, and with no controllers until they are started.
 type Cluster struct {
 	// Config is an administrator's, without client-side throttling.
 	Config *rest.Config
 	// Kubeconfig is the path of a file with the same access.
 	Kubeconfig string
 
-	env *envtest.Environment
+	env     *envtest.Environment
+	manager *exec.Cmd
 }
 
 func init() { log.SetLogger(logr.Discard()) }
@@ -55,8 +56,11 @@ func Start() (*Cluster, error) {
 	return c, nil
 }
 
-// Stop ends both processes and removes their files.
-func (c *Cluster) Stop() { _ = c.env.Stop() }
+// Stop ends the processes and removes their files.
+func (c *Cluster) Stop() {
+	c.stopControllers()
+	_ = c.env.Stop()
+}
 
 // New starts a cluster for one test. That takes seconds of CPU, so share one where tests allow.
 func New(t testing.TB) *Cluster {

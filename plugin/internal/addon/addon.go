@@ -34,8 +34,12 @@ type Addon struct {
 type Object struct {
 	object.ID
 	Version string
-	// Hooks are the Helm events at which the object is applied. A lasting object has none.
+	// Hooks are the Helm events at which the object is applied. An ordinary object has none.
 	Hooks []string
+	// Twins are the addon's other objects of the same identity. At most one of them all is no hook.
+	Twins []*Object
+	// SharedWith is the first addon of the set that ships the object too, if that is another. The labels name that one.
+	SharedWith *Addon
 
 	file  lock.File
 	data  []byte
@@ -65,12 +69,35 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 		out.Objects = append(out.Objects, newObject(f.File, f.Data))
 	}
 	out.Err = err
+	byID := map[object.ID][]*Object{}
+	for _, o := range out.Objects {
+		for _, twin := range byID[o.ID] {
+			twin.Twins = append(twin.Twins, o)
+			o.Twins = append(o.Twins, twin)
+		}
+		byID[o.ID] = append(byID[o.ID], o)
+	}
 	return out
+}
+
+// MarkShared fills in SharedWith among the addons that one cluster gets.
+func MarkShared(addons []*Addon) {
+	first := map[object.ID]*Addon{}
+	for _, a := range addons {
+		for _, o := range a.Objects {
+			if first[o.ID] == nil {
+				first[o.ID] = a
+			}
+			if first[o.ID] != a {
+				o.SharedWith = first[o.ID]
+			}
+		}
+	}
 }
 
 func newObject(f lock.File, data []byte) *Object {
 	o := &Object{ID: object.IDOfFile(f), Version: schema.FromAPIVersionAndKind(f.APIVersion, f.Kind).Version, file: f, data: data}
-	o.Hooks = strings.FieldsFunc(strings.ToLower(f.Hook), func(r rune) bool { return r == ',' || r == ' ' })
+	o.Hooks = object.HookEvents(f.Hook)
 	o.parse = sync.OnceValues(vendored.File{File: f, Data: data}.Object)
 	return o
 }

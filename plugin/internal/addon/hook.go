@@ -28,10 +28,15 @@ func (o *Object) HookWeight() int {
 	return weight
 }
 
-// DeletedWhen reports whether a hook has that delete policy. What holds data is never deleted as a hook.
+// DeletedWhen reports whether a hook has that delete policy. What holds data, or is marked keep, is never deleted as a hook.
 func (o *Object) DeletedWhen(policy string) bool {
 	policies := cmp.Or(o.annotation("helm.sh/hook-delete-policy"), BeforeHookCreation)
-	return strings.Contains(policies, policy) && !object.HoldsData(o.GroupKind())
+	return strings.Contains(policies, policy) && !object.HoldsData(o.GroupKind()) && !object.MarkedKeep(o.Fields())
+}
+
+// Lasts reports an object that is meant to stay: an ordinary one, or a hook that neither ends nor is deleted after its phase.
+func (o *Object) Lasts() bool {
+	return len(o.Hooks) == 0 || !o.RunsToEnd() && !o.DeletedWhen(HookSucceeded)
 }
 
 func (o *Object) annotation(name string) string {

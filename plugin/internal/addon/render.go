@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -14,7 +15,7 @@ import (
 	"example.com/kubectl-addons/internal/variables"
 )
 
-// Labels tell people where an object came from. Nothing is ever deleted because it carries them.
+// Labels tell where an object came from. They are never enough for a deletion, since operators copy them.
 const (
 	SetLabel  = "kubectl-addons/set"
 	TypeLabel = "kubectl-addons/type"
@@ -107,7 +108,8 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 	if err != nil {
 		return nil, err
 	}
-	u := vendored.DeepCopy()
+	// To server-side apply a null is a value, which a custom resource's schema refuses.
+	u := (&unstructured.Unstructured{Object: object.WithoutNulls(vendored.Object)}).DeepCopy()
 	if a.relocates(o, s) {
 		images.Relocate(u.Object, a.ImageRules, s.relocate)
 	}
@@ -121,8 +123,9 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 	labels[SetLabel] = s.Set
 	// Addons may share a Namespace, and would overwrite each other's names on it.
 	if o.GroupKind() != object.Namespace {
-		labels[TypeLabel] = a.Type
-		labels[NameLabel] = a.Name
+		named := cmp.Or(o.SharedWith, a)
+		labels[TypeLabel] = named.Type
+		labels[NameLabel] = named.Name
 	}
 	object.Get[map[string]any](u.Object, "metadata")["labels"] = labels
 	if o.GroupKind() == object.Secret {
@@ -133,6 +136,15 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 		spec["serviceAccount"] = spec["serviceAccountName"]
 	}
 	return u, err
+}
+
+// Writer returns the addon that u's labels name, as TYPE/NAME, or "".
+func Writer(u *unstructured.Unstructured) string {
+	labels := u.GetLabels()
+	if labels[NameLabel] == "" {
+		return ""
+	}
+	return labels[TypeLabel] + "/" + labels[NameLabel]
 }
 
 func (s Settings) relocate(ref string) string {

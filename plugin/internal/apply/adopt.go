@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -80,8 +79,8 @@ func dropOrphans(v, clean any, fields map[string]any) any {
 	case []any:
 		cleanList, _ := clean.([]any)
 		for step := range fields {
-			var key map[string]any
-			if text, ok := strings.CutPrefix(step, "k:"); !ok || json.Unmarshal([]byte(text), &key) != nil {
+			key := keyOf(step)
+			if key == nil {
 				continue
 			}
 			i, j := indexByKey(v, key), indexByKey(cleanList, key)

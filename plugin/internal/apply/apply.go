@@ -46,9 +46,10 @@ func (ch Change) try(ctx context.Context, c *kube.Client, answer kube.Detail) (*
 			return nil, err
 		}
 	}
-	u, err := c.Apply(ctx, ch.Ref, ch.Want, kube.Write{Answer: answer})
-	if err == nil && ch.Adopt && len(managersOf(ch.Live)) == 0 && hasManager(u, previous) {
-		// Nobody was recorded as owning its fields until this apply made the server do so.
+	ch.clearEmptied(ctx, c)
+	u, err := ch.send(ctx, c, answer)
+	if err == nil && ch.Live != nil && hasManager(u, previous) && !hasManager(ch.Live, previous) {
+		// Either clearEmptied wrote, or nobody was recorded as owning its fields until this apply made the server do so.
 		ch.Live = u
 		return ch.try(ctx, c, answer)
 	}
@@ -63,7 +64,23 @@ func (ch Change) try(ctx context.Context, c *kube.Client, answer kube.Detail) (*
 	if err := takeOver(ctx, c, ch.Ref, ch.Want.GetAPIVersion(), inTheWay); err != nil {
 		return nil, err
 	}
-	return c.Apply(ctx, ch.Ref, ch.Want, kube.Write{Answer: answer})
+	return ch.send(ctx, c, answer)
+}
+
+// send applies over the object as it was last seen, and looks again while it has changed since.
+func (ch Change) send(ctx context.Context, c *kube.Client, answer kube.Detail) (*unstructured.Unstructured, error) {
+	for attempt := 1; ; attempt++ {
+		u, err := c.ApplyOver(ctx, ch.Ref, ch.Want, ch.Live, kube.Write{Answer: answer})
+		if !apierrors.IsConflict(err) || attempt == kube.ConflictAttempts {
+			return u, err
+		}
+		ch.Live, err = c.Get(ctx, ch.Ref, kube.Whole)
+		if err != nil {
+			return nil, err
+		}
+		ch.Want = ch.Want.DeepCopy()
+		Leave(ch.Want, ch.Live, ch.Ignored)
+	}
 }
 
 // clearDefaults handles a change such as a Deployment's move to the Recreate strategy. Apply cannot

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"encoding/json"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,10 +25,7 @@ func Cede(want, live *unstructured.Unstructured, autoscaled bool) {
 	case object.APIService:
 		cedeCA(object.Get[map[string]any](want.Object, "spec"), live, "spec")
 	case object.ValidatingWebhook, object.MutatingWebhook:
-		for _, hook := range object.Items[map[string]any](want.Object, "webhooks") {
-			key, _ := json.Marshal(map[string]any{"name": hook["name"]})
-			cedeCA(object.Get[map[string]any](hook, "clientConfig"), live, "webhooks", "k:"+string(key), "clientConfig")
-		}
+		cedeWebhooks(want, live)
 	case object.Secret:
 		cedeBlanks(want, live, func(m manager) bool { return !m.ours() })
 	case object.ConfigMap:

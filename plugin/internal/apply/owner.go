@@ -75,6 +75,20 @@ func Touched(u *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(managersOf(u), manager.ours)
 }
 
+// HalfApplied reports an object on which a run was cut off between a plain write and the apply that completes it.
+// A dry run cannot show what the next apply will remove from such a one.
+func HalfApplied(u *unstructured.Unstructured) bool {
+	return hasManager(u, manager.ourApply) && hasManager(u, func(m manager) bool { return m.ours() && !m.ourApply() })
+}
+
+// OwnsLabel reports whether we were the last to write a label of u.
+func OwnsLabel(u *unstructured.Unstructured, label string) bool {
+	return slices.ContainsFunc(ownersOf(u, "metadata", "labels", label), manager.ours)
+}
+
+// EditedByHand reports whether somebody has changed a field of u with kubectl.
+func EditedByHand(u *unstructured.Unstructured) bool { return hasManager(u, manager.byHand) }
+
 // InstalledByOthers reports whether another tool has applied a manifest of u.
 func InstalledByOthers(u *unstructured.Unstructured) bool { return hasManager(u, manager.installer) }
 

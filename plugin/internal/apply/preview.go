@@ -20,6 +20,8 @@ type Change struct {
 	Want, Live *unstructured.Unstructured
 	// Adopt takes over the fields of whatever installed Live.
 	Adopt bool
+	// Ignored are the paths that Leave has put into Want. If Live turns out to be stale, they are read again.
+	Ignored []string
 }
 
 // ImmutableError says that Want is valid, but that Live cannot be changed into it.
@@ -54,16 +56,23 @@ func (ch Change) Preview(ctx context.Context, c *kube.Client) (*unstructured.Uns
 	}
 	// The server validates a new object before it notices that the name is taken. So this tells an
 	// immutable field from an invalid object, which must never lead to a deletion.
-	_, createErr := c.Create(ctx, ch.Ref, ch.Want, dryRun)
-	// A Service's old self holds its node ports.
-	validAsNew := apierrors.IsAlreadyExists(createErr) || kube.IsPortAllocated(createErr)
-	if apierrors.IsInvalid(cleanErr) && validAsNew {
+	createErr := ch.PreviewAsNew(ctx, c)
+	if apierrors.IsInvalid(cleanErr) && createErr == nil {
 		return nil, &ImmutableError{fieldsOf(err)}
 	}
 	if apierrors.IsInvalid(createErr) {
 		return nil, createErr
 	}
 	return nil, err
+}
+
+// PreviewAsNew asks the server whether Want is valid, whatever has its name or its ports now.
+func (ch Change) PreviewAsNew(ctx context.Context, c *kube.Client) error {
+	_, err := c.Create(ctx, ch.Ref, ch.Want, dryRun)
+	if apierrors.IsAlreadyExists(err) || kube.IsAllocated(err) {
+		return nil
+	}
+	return err
 }
 
 // previewAlone tries Want in place of Live, with nothing merged.

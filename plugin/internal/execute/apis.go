@@ -41,6 +41,7 @@ func (t *task) checkLatecomer(ctx context.Context, w *write) error {
 	observed := w.Observed
 	observed.Live = live
 	w.live = live
+	w.place.now = live
 	w.unread = false
 	w.owner = observed.Foreign(t.plan.Found, t.plan.Set)
 	if w.owner != "" && !t.Adopt {

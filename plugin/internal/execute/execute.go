@@ -4,13 +4,15 @@ package execute
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/report"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
@@ -24,6 +26,8 @@ type Options struct {
 	Atomic bool
 	// Adopt takes over what could not be read, and so not be judged, before the run.
 	Adopt bool
+	// AfterTakeover says that the Lease was taken from a run that may still have requests on their way.
+	AfterTakeover bool
 	// Timeout is for each addon. Zero is the default.
 	Timeout time.Duration
 }
@@ -45,15 +49,27 @@ type run struct {
 	cloud    snapshot.Cloud
 	store    *inventory.Store
 	reporter *report.Reporter
+
+	// doomed is what the plan deletes, and losses the data among it and beneath it.
+	doomed, losses map[object.ID]bool
+	hasControllers func() bool
 }
 
 // Run carries out p, which must have no refusal. If p writes, the caller holds the Lease.
 // An addon's failure is in the Result; an error means that no addon was begun.
 func Run(ctx context.Context, p *plan.Plan, c *kube.Client, cloud snapshot.Cloud, reporter *report.Reporter, o Options) (*Result, error) {
 	r := &run{Options: o, plan: p, client: c, cloud: cloud, store: inventory.NewStore(c, p.Found), reporter: reporter}
+	r.losses = p.Losses()
+	r.doomed = map[object.ID]bool{}
+	for _, removal := range p.AllRemovals() {
+		for _, d := range removal.Doomed() {
+			r.doomed[d.ID] = true
+		}
+	}
+	r.hasControllers = sync.OnceValue(func() bool { return findControllers(ctx, c) })
 	result := &Result{}
 	if p.OldCNI != nil {
-		result.Effects = r.removeAddons(ctx, []*plan.Removal{p.OldCNI})
+		result.Effects = r.cleanUp(ctx, nil, []*plan.Removal{p.OldCNI})
 		if result.Effects[0].Err != nil {
 			return result, nil
 		}
@@ -63,28 +79,33 @@ func Run(ctx context.Context, p *plan.Plan, c *kube.Client, cloud snapshot.Cloud
 			return nil, err
 		}
 	}
+	for _, record := range p.Renamed {
+		if err := r.store.Save(ctx, record); err != nil {
+			return nil, err
+		}
+	}
 	tasks := r.rollOut(ctx)
 	failed := slices.ContainsFunc(tasks, func(t *task) bool { return t.err != nil })
 	var departed []plan.Effect
-	switch {
-	case failed && o.Atomic && ctx.Err() == nil:
+	if failed && o.Atomic && ctx.Err() == nil {
 		result.NotRestored = r.restore(ctx, tasks)
 		result.RolledBack = true
-	case failed:
-		r.prune(ctx, tasks)
-		// What replaces a departed addon may be among those that failed.
-		for _, removal := range p.Departed {
-			departed = append(departed, newRemover(r, removal).effect(report.Skipped, errors.New("it is removed only after a run with no failure")))
-		}
-	default:
-		r.prune(ctx, tasks)
-		departed = r.removeAddons(ctx, p.Departed)
+	} else {
+		departed = r.cleanUp(ctx, tasks, p.Departed)
 	}
 	for _, t := range tasks {
 		result.Effects = append(result.Effects, t.effect())
 	}
 	result.Effects = append(result.Effects, departed...)
 	return result, nil
+}
+
+// openCloud is for a change, which the Lease covers as it does a write to the cluster.
+func (r *run) openCloud(ctx context.Context) (managed.Client, error) {
+	if err := r.client.MayWrite(ctx); err != nil {
+		return nil, err
+	}
+	return r.cloud.Open()
 }
 
 const (

@@ -3,98 +3,46 @@ package execute
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/apply"
+	"example.com/kubectl-addons/plugin/internal/cascade"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
 // remover carries out one removal.
 type remover struct {
-	*run
-	removal  *plan.Removal
-	progress func(string)
+	*deleter
+	// stuck are the records of the addons that this run failed to change or remove. What they list stays.
+	stuck []*inventory.Record
+	graph *cascade.Graph
 
-	mu      sync.Mutex
-	deleted map[*plan.Deletion]bool
+	// err is why the removal failed or was skipped.
+	err     error
+	skipped bool
+
+	doneMu sync.Mutex
+	// done has, for each deletion that was carried out, what came of it.
+	done map[*plan.Deletion]*plan.Deletion
 }
 
 func newRemover(r *run, removal *plan.Removal) *remover {
-	return &remover{run: r, removal: removal, progress: r.reporter.Progress(removal.Record.Addon), deleted: map[*plan.Deletion]bool{}}
-}
-
-// prune deletes what the addons that went in no longer ship.
-func (r *run) prune(ctx context.Context, tasks []*task) {
-	kube.Each(tasks, func(t *task) {
-		if t.err != nil || t.addon.Dropped == nil {
-			return
-		}
-		dropped := newRemover(r, t.addon.Dropped)
-		t.err = dropped.remove(ctx)
-		t.pruned = dropped.reported()
-		if t.err != nil {
-			t.outcome = report.Failed
-		}
-	})
-}
-
-// removeAddons removes entire addons in turn, but none that a failed one may still need.
-func (r *run) removeAddons(ctx context.Context, removals []*plan.Removal) []plan.Effect {
-	var removers []*remover
-	for _, removal := range removals {
-		removers = append(removers, newRemover(r, removal))
-	}
-	stuck, stuckErr := r.emptyCRDOnlyAddons(ctx, removers)
-	var effects []plan.Effect
-	for _, current := range removers {
-		id := current.removal.Record.Addon
-		blocker := slices.IndexFunc(effects, func(e plan.Effect) bool { return e.Err != nil && e.Removal.Record.Follows(id) })
-		outcome := report.Skipped
-		var err error
-		switch {
-		case current == stuck:
-			outcome, err = report.Failed, stuckErr
-		case stuck != nil:
-			err = fmt.Errorf("the custom resources of %s must go first", stuck.removal.Record.Addon)
-		case blocker >= 0:
-			err = fmt.Errorf("%s must go first", effects[blocker].Removal.Record.Addon)
-		default:
-			outcome = report.Removed
-			if err = current.remove(ctx); err != nil {
-				outcome = report.Failed
-			}
-		}
-		effects = append(effects, current.effect(outcome, err))
-		r.reporter.Emit(report.Event{Addon: id, Outcome: outcome})
-	}
-	return effects
-}
-
-// emptyCRDOnlyAddons deletes the custom resources of addons that run nothing. Their controller
-// is in another addon, which needs the CRDs and so is removed earlier.
-func (r *run) emptyCRDOnlyAddons(ctx context.Context, removers []*remover) (stuck *remover, err error) {
-	ctx, cancel := r.deadline(ctx, false)
-	defer cancel()
-	for _, current := range removers {
-		runsPods := slices.ContainsFunc(current.removal.Deletions, func(d *plan.Deletion) bool { return d.Group == object.DaemonSet.Group })
-		if runsPods {
-			continue
-		}
-		if err := current.deleteAll(ctx, current.removal.Instances()); err != nil {
-			return current, err
-		}
-	}
-	return nil, nil
+	return &remover{deleter: newDeleter(r, removal), done: map[*plan.Deletion]*plan.Deletion{}}
 }
 
 // remove deletes in the reverse of the order of applying, and only then shrinks the record.
+// If there are Namespaces to delete, it leaves those and the record to finish.
 func (r *remover) remove(ctx context.Context) error {
 	ctx, cancel := r.deadline(ctx, r.removal.FromCloud)
 	defer cancel()
@@ -106,17 +54,36 @@ func (r *remover) remove(ctx context.Context) error {
 			return err
 		}
 	}
-	stages := append(apply.Staged(r.removal.Doomed()), r.removal.Instances())
+	r.graph = nil
+	stages := append(apply.Staged(slices.DeleteFunc(r.removal.Doomed(), isNamespace)), r.instances())
 	for _, stage := range slices.Backward(stages) {
 		if err := r.deleteAll(ctx, stage); err != nil {
 			return err
 		}
 	}
+	if r.hasNamespaces() {
+		return nil
+	}
+	return r.shrinkRecord(ctx)
+}
+
+func isNamespace(d *plan.Deletion) bool { return d.GroupKind() == object.Namespace }
+
+func (r *remover) hasNamespaces() bool { return slices.ContainsFunc(r.removal.Doomed(), isNamespace) }
+
+// finish deletes the Namespaces. That waits for the run's other removals, whose controllers may be in them.
+func (r *remover) finish(ctx context.Context) error {
+	ctx, cancel := r.deadline(ctx, false)
+	defer cancel()
+	r.graph = nil
+	if err := r.deleteAll(ctx, r.removal.Doomed()); err != nil {
+		return err
+	}
 	return r.shrinkRecord(ctx)
 }
 
 func (r *remover) removeFromCloud(ctx context.Context) error {
-	cloud, err := r.cloud.Open()
+	cloud, err := r.openCloud(ctx)
 	if err != nil {
 		return err
 	}
@@ -125,23 +92,110 @@ func (r *remover) removeFromCloud(ctx context.Context) error {
 	return cloud.Remove(ctx, r.removal.Record.Managed.Name, managed.Options{Wait: wait, Progress: r.progress})
 }
 
-func (r *remover) deleteAll(ctx context.Context, deletions []*plan.Deletion) error {
-	deletions = slices.DeleteFunc(deletions, func(d *plan.Deletion) bool { return r.deleted[d] })
-	return kube.Try(deletions, func(d *plan.Deletion) (err error) {
-		// A custom resource is waited for in any case, since its finalizers need the controller that goes next.
-		if r.NoWait && object.Builtin(d.Group) {
-			err = r.client.Delete(ctx, d.Ref, d.Live.GetUID())
-		} else {
-			err = apply.Delete(ctx, r.client, d.Ref, d.Live, r.progress)
+// instances returns the custom resources of the CRDs that go.
+func (r *remover) instances() []*plan.Deletion {
+	var all []*plan.Deletion
+	for _, d := range r.removal.Doomed() {
+		if r.stuckUser(d) == "" {
+			all = append(all, d.Instances...)
 		}
+	}
+	return all
+}
+
+func (r *remover) stuckUser(d *plan.Deletion) string {
+	for _, record := range r.stuck {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(record.Objects)), d.Contains) {
+			return record.Addon
+		}
+	}
+	return ""
+}
+
+func (r *remover) deleteAll(ctx context.Context, deletions []*plan.Deletion) error {
+	deletions = slices.DeleteFunc(deletions, func(d *plan.Deletion) bool { return r.done[d] != nil })
+	if len(deletions) == 0 {
+		return nil
+	}
+	if err := r.look(ctx); err != nil {
+		return err
+	}
+	pods := &snapshot.Snapshot{Source: r.client}
+	return kube.Try(deletions, func(d *plan.Deletion) error {
+		result, err := r.deleteOne(ctx, d, pods)
 		if err != nil {
 			return fmt.Errorf("deleting %s: %w", d.ID, err)
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.deleted[d] = true
+		r.doneMu.Lock()
+		defer r.doneMu.Unlock()
+		r.done[d] = r.outcome(d, result)
 		return nil
 	})
+}
+
+// look scans the cluster before the first deletion, since hooks have run, and again after each wait.
+func (r *remover) look(ctx context.Context) (err error) {
+	if r.graph != nil && !r.waited.Swap(false) {
+		return nil
+	}
+	var targets []snapshot.Found
+	for _, d := range r.removal.Doomed() {
+		if r.done[d] == nil {
+			targets = append(targets, d.Found)
+		}
+	}
+	r.graph, err = r.scan(ctx, targets...)
+	return err
+}
+
+func (r *remover) deleteOne(ctx context.Context, d *plan.Deletion, pods kube.Lister) (verdict, error) {
+	if user := r.stuckUser(d); user != "" {
+		return verdict{keptBecause: user + " uses it"}, nil
+	}
+	if cascade.Configures(d.ID) && !r.plan.Uninstalls && r.removal != r.plan.OldCNI {
+		pod, err := cascade.UsingPod(ctx, pods, d.ID, r.allGoing())
+		if pod != "" {
+			return verdict{keptBecause: r.removal.UsedByPod(d.ID, pod)}, nil
+		}
+		// The plan has warned a user who may not list pods.
+		if err != nil && !apierrors.IsForbidden(err) {
+			return verdict{}, err
+		}
+	}
+	// A custom resource is waited for in any case, since its finalizers need the controller that goes next.
+	return r.delete(ctx, r.graph, target{Found: d.Found, root: d.Entry.Owner, inBackground: r.NoWait && object.Builtin(d.Group)})
+}
+
+// outcome returns a planned deletion as it turned out.
+func (r *remover) outcome(planned *plan.Deletion, result verdict) *plan.Deletion {
+	d := *planned
+	if result.keptBecause != "" {
+		d.Decision = plan.Keep
+		if result.keptBecause == plan.NoLongerOurs {
+			d.Decision = plan.Forget
+		}
+		d.Reason = result.keptBecause
+		d.Data = nil
+		return &d
+	}
+	d.Data = slices.DeleteFunc(slices.Clone(d.Data), func(data *plan.Deletion) bool { return data.Decision != plan.Delete })
+	for _, found := range result.spared {
+		d.Data = append(d.Data, &plan.Deletion{Found: found, Decision: plan.Keep, Reason: r.removal.ReasonToKeep(found)})
+	}
+	return &d
+}
+
+// outcomes returns the deletions as they have turned out, without those that are still to be carried out.
+func (r *remover) outcomes() []*plan.Deletion {
+	var outcomes []*plan.Deletion
+	for _, d := range r.removal.Deletions {
+		if r.done[d] != nil {
+			outcomes = append(outcomes, r.done[d])
+		} else if d.Decision != plan.Delete {
+			outcomes = append(outcomes, d)
+		}
+	}
+	return outcomes
 }
 
 func (r *remover) shrinkRecord(ctx context.Context) error {
@@ -152,27 +206,37 @@ func (r *remover) shrinkRecord(ctx context.Context) error {
 	}
 	next := current.Clone()
 	var unreadable []string
-	for _, d := range r.removal.Deletions {
-		handedOver := d.Decision == plan.HandOver && r.store.Record(d.Successor).Lists(d.ID)
-		if d.Decision == plan.Postpone {
+	for _, d := range r.outcomes() {
+		switch {
+		case d.Decision == plan.Postpone:
 			unreadable = append(unreadable, d.String())
-		} else if r.removal.Entire || d.Decision == plan.Forget || d.Decision == plan.Delete || handedOver {
+		case d.Decision == plan.Keep:
+			entry := d.Entry
+			entry.UID = d.Live.GetUID()
+			entry.Kept = true
+			next.Objects[d.ID] = entry
+		case d.NeverCreated() && r.AfterTakeover:
+			// The run that was about to create it may only be held up, and its request may yet arrive.
+		case d.Decision != plan.HandOver || r.removal.Entire || r.store.Record(d.Successor).Lists(d.ID):
 			delete(next.Objects, d.ID)
 		}
 	}
+	r.updateOrphans(next)
 	switch {
 	case r.removal.Entire && len(unreadable) == 0:
-		if err := r.store.Forget(ctx, id); err != nil {
+		if err := r.store.Retire(ctx, next); err != nil {
 			return err
 		}
 		return r.noteRemovedCNI(ctx)
 	case r.removal.Entire:
-		next.State = inventory.Failed
+		if next.State != inventory.Removed {
+			next.State = inventory.Failed
+		}
 		if err := r.store.Save(ctx, next); err != nil {
 			return err
 		}
 		return fmt.Errorf("these cannot be read, so they stay in the inventory; run it again when their API answers:%s", report.List(unreadable))
-	case len(next.Objects) == len(current.Objects):
+	case maps.Equal(next.Objects, current.Objects):
 		return nil
 	}
 	return r.store.Save(ctx, next)
@@ -189,12 +253,14 @@ func (r *remover) noteRemovedCNI(ctx context.Context) error {
 }
 
 // reported returns what was deleted, and what stays for a reason.
-func (r *remover) reported() []*plan.Deletion {
-	return slices.DeleteFunc(slices.Clone(r.removal.Deletions), func(d *plan.Deletion) bool {
-		return !r.deleted[d] && (d.Decision == plan.Delete || d.Reason == "")
-	})
-}
+func (r *remover) reported() []*plan.Deletion { return plan.Reported(r.outcomes()) }
 
-func (r *remover) effect(outcome report.Outcome, err error) plan.Effect {
-	return plan.Effect{Removal: r.removal, Outcome: outcome, Err: err, Deletions: r.reported()}
+func (r *remover) effect() plan.Effect {
+	effect := plan.Effect{Removal: r.removal, Outcome: report.Removed, Err: r.err, Deletions: r.reported()}
+	if r.skipped {
+		effect.Outcome = report.Skipped
+	} else if r.err != nil {
+		effect.Outcome = report.Failed
+	}
+	return effect
 }

@@ -1,22 +1,28 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/apply"
+	"example.com/kubectl-addons/plugin/internal/cascade"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
 var (
-	errHoldsData = errors.New("was created and stays, since it may hold data")
-	errHookRan   = errors.New("ran as a hook, and what it did stays")
+	errHoldsData  = errors.New("was created and stays, since it may hold data")
+	errMarkedKeep = errors.New("was created and stays, since it is marked keep")
+	errHookRan    = errors.New("ran as a hook, and what it did stays")
 )
 
 // restore undoes the run, last addon first, and returns what it could not undo.
@@ -35,6 +41,11 @@ func (r *run) restore(ctx context.Context, tasks []*task) (notRestored []string)
 		}
 		r.reporter.Emit(report.Event{Addon: id, Outcome: report.Restored})
 	}
+	for _, record := range r.plan.Renamed {
+		if err := r.store.Save(ctx, r.plan.Found.Find(record.Addon)); err != nil {
+			notRestored = append(notRestored, err.Error())
+		}
+	}
 	if r.plan.ChangesCluster() {
 		if err := r.store.SaveCluster(ctx, r.plan.Found.Cluster); err != nil {
 			notRestored = append(notRestored, err.Error())
@@ -50,28 +61,35 @@ func (t *task) restoreAddon(ctx context.Context) (notRestored []string) {
 	if t.addon.Managed && t.addon.Applies() {
 		return []string{"the cloud runs it, and it stays as it is now"}
 	}
+	record := t.plan.Found.Find(t.addon.ID()).Clone()
 	if t.addon.CreateNamespace {
-		notRestored = append(notRestored, fmt.Sprintf("%s %v", kube.NamespaceID(t.addon.Namespace), errHoldsData))
+		namespace := kube.NamespaceID(t.addon.Namespace)
+		notRestored = append(notRestored, fmt.Sprintf("%s %v", namespace, errHoldsData))
+		record.Objects[namespace] = inventory.Entry{Kept: true}
 	}
-	record := t.addon.Old.Clone()
 	stuck := false
-	sent := slices.DeleteFunc(t.all(), func(w *write) bool { return !w.sent })
-	for _, stage := range slices.Backward(apply.Staged(sent)) {
+	for _, stage := range slices.Backward(apply.Staged(t.sentPlaces())) {
 		errs := kube.Map(stage, func(w *write) error { return t.restoreObject(ctx, w) })
 		for i, w := range stage {
-			if err := errs[i]; err != nil {
-				notRestored = append(notRestored, fmt.Sprintf("%s %v", w.ID, err))
-				stuck = stuck || !errors.Is(err, errHoldsData) && !errors.Is(err, errHookRan)
-				// It stays in the inventory, with no hash, so that a later run takes care of it.
-				record.Objects[w.ID] = inventory.Entry{Secret: w.Secret, Transient: w.Transient()}
+			err := errs[i]
+			if err == nil {
+				t.noteRestored(w, record)
 				continue
 			}
-			w.sent = false
-			w.applied = nil
-			if entry, listed := record.Objects[w.ID]; listed && w.live != nil {
-				entry.UID = w.live.GetUID()
-				record.Objects[w.ID] = entry
+			notRestored = append(notRestored, fmt.Sprintf("%s %v", w.ID, err))
+			kept := errors.Is(err, errHoldsData) || errors.Is(err, errMarkedKeep)
+			stuck = stuck || !kept && !errors.Is(err, errHookRan)
+			// It stays in the inventory, with no hash, so that a later run takes care of it.
+			if !errors.Is(err, errHookRan) || record.Lists(w.ID) {
+				record.Objects[w.ID] = inventory.Entry{Secret: w.Secret, Transient: w.Transient(), Kept: kept}
 			}
+		}
+		notRestored = append(notRestored, t.restoreDisplaced(ctx, stage)...)
+	}
+	t.deleter.updateOrphans(record)
+	for id, entry := range record.Objects {
+		if entry.Orphaned() && !t.plan.Found.Find(t.addon.ID()).Lists(id) && !t.addon.Old.Lists(entry.Owner) {
+			notRestored = append(notRestored, fmt.Sprintf("%s was made for %s and stays, since it may hold data", id, entry.Owner))
 		}
 	}
 	if err := t.restoreRecord(ctx, record, stuck); err != nil {
@@ -80,42 +98,81 @@ func (t *task) restoreAddon(ctx context.Context) (notRestored []string) {
 	return notRestored
 }
 
+// sentPlaces returns one write for each identity that the run has written to.
+func (t *task) sentPlaces() []*write {
+	var writes []*write
+	seen := map[*place]bool{}
+	for _, w := range t.all() {
+		if w.sent && !seen[w.place] {
+			seen[w.place] = true
+			writes = append(writes, w.place.recorded())
+		}
+	}
+	return writes
+}
+
+func (t *task) noteRestored(w *write, record *inventory.Record) {
+	for _, twin := range t.all() {
+		if twin.place == w.place {
+			twin.sent = false
+			twin.applied = nil
+		}
+	}
+	if entry, listed := record.Objects[w.ID]; listed && w.live != nil {
+		entry.UID = w.live.GetUID()
+		record.Objects[w.ID] = entry
+	}
+}
+
+// restoreDisplaced creates again what was deleted to make room for the objects of a stage.
+func (t *task) restoreDisplaced(ctx context.Context, stage []*write) (notRestored []string) {
+	for _, w := range stage {
+		for _, d := range w.Displaces {
+			if _, err := apply.Restore(ctx, t.client, d.Ref, d.Live); err != nil {
+				notRestored = append(notRestored, fmt.Sprintf("%s cannot be put back: %v", d.ID, err))
+			}
+		}
+	}
+	return notRestored
+}
+
 // restoreRecord writes the record back. A new addon has one only if something of it could not be taken back.
 func (t *task) restoreRecord(ctx context.Context, record *inventory.Record, stuck bool) error {
 	if t.addon.Old == nil {
-		if !stuck {
-			return t.store.Forget(ctx, t.addon.ID())
-		}
 		record.Addon = t.addon.ID()
-		record.Set = t.plan.Set
+		record.Set = cmp.Or(record.Set, t.plan.Set)
+		record.Workspace = t.addon.Next.Workspace
+	}
+	if stuck {
 		record.State = inventory.Failed
+	} else if t.addon.Old == nil {
+		return t.store.Retire(ctx, record)
 	}
 	return t.store.Save(ctx, record)
 }
 
 func (t *task) restoreObject(ctx context.Context, w *write) error {
-	current, err := t.client.Get(ctx, w.ref, kube.Metadata)
+	current, err := t.client.Get(ctx, w.ref, kube.Whole)
 	if err != nil {
 		return fmt.Errorf("cannot be read: %w", err)
 	}
 	if w.unread {
 		return errors.New("could not be read before the run, and stays as it is now")
 	}
+	if len(cascade.ScaledAway(current, w.live)) > 0 {
+		return errors.New("stays as it is now, since to scale it down again would delete claims")
+	}
 	// Only what this run created may be deleted: a new object, or the stand-in for one that it deleted.
 	created := current != nil && apply.Touched(current) && (w.live == nil || w.live.GetUID() != current.GetUID())
-	if created && object.HoldsData(w.GroupKind()) {
-		return errHoldsData
-	}
 	if created {
-		if err := apply.Delete(ctx, t.client, w.ref, current, t.progress); err != nil {
-			return fmt.Errorf("cannot be deleted: %w", err)
+		if err := t.deleteCreated(ctx, w, current); err != nil {
+			return err
 		}
 	}
-	isHook := len(w.Hooks) > 0
 	switch {
-	case isHook && w.done != nil && object.PodSpec(w.Fields()) != nil:
+	case w.passes() && w.done != nil && object.PodSpec(w.Fields()) != nil:
 		return errHookRan
-	case isHook || w.live == nil:
+	case w.passes() || w.live == nil:
 		return nil
 	case current != nil && current.GetResourceVersion() == w.live.GetResourceVersion():
 		return nil // the write failed, and putting it back might fail alike
@@ -127,5 +184,29 @@ func (t *task) restoreObject(ctx context.Context, w *write) error {
 		return fmt.Errorf("cannot be put back: %w", err)
 	}
 	w.live = restored
+	return t.deleter.awaitAdoption(ctx, w.ID)
+}
+
+// passes reports a hook that leaves nothing to put back.
+func (w *write) passes() bool { return w.Action == plan.RunHook && (!w.Lasts() || !w.Whole) }
+
+func (t *task) deleteCreated(ctx context.Context, w *write, current *unstructured.Unstructured) error {
+	if object.HoldsData(w.GroupKind()) {
+		return errHoldsData
+	}
+	found := snapshot.Found{ID: w.ID, Ref: w.ref, Live: current}
+	var result verdict
+	var err error
+	if w.live != nil && !w.passes() {
+		err = t.deleter.replace(ctx, found, w.live)
+	} else {
+		result, err = t.deleter.deleteNow(ctx, target{Found: found})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot be deleted: %w", err)
+	}
+	if result.keptBecause != "" {
+		return errMarkedKeep
+	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/managed"
@@ -20,6 +21,8 @@ type task struct {
 	addon          *plan.Addon
 	objects, hooks []*write
 	progress       func(string)
+	// deleter makes room for what is created again, and deletes hooks.
+	deleter *deleter
 
 	// passed is closed when dependants may start, or know from usable that they must not.
 	passed   chan struct{}
@@ -34,11 +37,18 @@ type task struct {
 
 func newTask(r *rollout, a *plan.Addon) *task {
 	t := &task{rollout: r, addon: a, progress: r.reporter.Progress(a.ID()), passed: make(chan struct{})}
-	for _, change := range a.Objects {
-		t.objects = append(t.objects, newWrite(change))
-	}
-	for _, change := range a.Hooks {
-		t.hooks = append(t.hooks, newWrite(change))
+	t.deleter = newDeleter(r.run, &plan.Removal{Record: a.Next, Entire: true})
+	places := map[object.ID]*place{}
+	for _, change := range a.All() {
+		if places[change.ID] == nil {
+			places[change.ID] = &place{}
+		}
+		w := newWrite(change, places[change.ID])
+		if len(t.objects) < len(a.Objects) {
+			t.objects = append(t.objects, w)
+		} else {
+			t.hooks = append(t.hooks, w)
+		}
 	}
 	if a.Dropped != nil {
 		t.pruned = newRemover(r.run, a.Dropped).reported()
@@ -113,10 +123,11 @@ func (t *task) record(state inventory.State) *inventory.Record {
 		r.Revision = adopted
 	}
 	for _, w := range t.all() {
-		if w.Want != nil {
+		if w.Want != nil && w == w.place.recorded() {
 			r.Objects[w.ID] = w.entry()
 		}
 	}
+	t.deleter.updateOrphans(r)
 	if t.addon.CreateNamespace {
 		r.Objects[kube.NamespaceID(t.addon.Namespace)] = inventory.Entry{}
 	}
@@ -148,25 +159,30 @@ func (t *task) applyAndWait(ctx context.Context) error {
 			return err
 		}
 	}
-	if !t.NoWait {
-		if err := t.awaitReady(ctx); err != nil {
+	if !t.addon.HoldsBackPostHooks() {
+		if err := t.runPostHooks(ctx); err != nil {
 			return err
 		}
+		return t.awaitReady(ctx, nil)
 	}
-	return t.runHooks(ctx, "post")
+	if err := t.awaitReady(ctx, t.hooksOf("post")); err != nil {
+		return err
+	}
+	return t.runPostHooks(ctx)
 }
 
 func (t *task) applyInCloud(ctx context.Context) error {
 	change := t.addon.Cloud
-	if change.Action == managed.Unchanged && (t.NoWait || change.Live.Healthy) {
+	waits := !t.NoWait && t.addon.Waits()
+	if change.Action == managed.Unchanged && (!waits || change.Live.Healthy) {
 		return nil
 	}
-	cloud, err := t.cloud.Open()
+	cloud, err := t.openCloud(ctx)
 	if err != nil {
 		return err
 	}
 	t.progress("asking " + change.Provider)
-	return cloud.Apply(ctx, change.Wanted, managed.Options{Wait: !t.NoWait, Adopt: t.Adopt, Progress: t.progress})
+	return cloud.Apply(ctx, change.Wanted, managed.Options{Wait: waits, Adopt: t.Adopt, Progress: t.progress})
 }
 
 func (t *task) effect() plan.Effect {

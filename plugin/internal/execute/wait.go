@@ -14,17 +14,27 @@ import (
 )
 
 // awaitReady waits for unchanged objects too: what depends on the addon needs it to work, not just to exist.
-func (t *task) awaitReady(ctx context.Context) error {
+// heldBack are the hooks that run only afterwards.
+func (t *task) awaitReady(ctx context.Context, heldBack []*write) error {
+	if t.NoWait {
+		return nil
+	}
 	if err := t.awaitCRDs(ctx, t.objects); err != nil {
 		return err
 	}
 	awaited := slices.DeleteFunc(slices.Clone(t.objects), func(w *write) bool {
-		return w.current() == nil || !ready.Matters(w.GroupKind())
+		return w.current() == nil || !ready.Matters(w.GroupKind()) || !t.addon.Awaits(w.Object)
 	})
+	progress := t.progress
+	if len(heldBack) > 0 {
+		progress = func(message string) {
+			t.progress(message + "; the hook " + heldBack[0].String() + " is held back until then")
+		}
+	}
 	waits, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	errs := kube.Map(awaited, func(w *write) error {
-		err := t.awaitObject(waits, w)
+		err := t.awaitObject(waits, w, progress)
 		switch {
 		case err == nil || ctx.Err() != nil:
 		case waits.Err() != nil:
@@ -34,11 +44,16 @@ func (t *task) awaitReady(ctx context.Context) error {
 		}
 		return err
 	})
-	return explainAll(ctx, t.client, slices.DeleteFunc(errs, func(err error) bool { return err == nil }))
+	err := explainAll(ctx, t.client, slices.DeleteFunc(errs, func(err error) bool { return err == nil }))
+	if err != nil && len(heldBack) > 0 {
+		return fmt.Errorf("%w\nThe post-%s hook %s has not run, since it waits until the addon is ready. "+
+			"If the pods need it first, give the addon `wait: {beforePostHooks: false}`", err, t.addon.Event, heldBack[0].ID)
+	}
+	return err
 }
 
-func (t *task) awaitObject(ctx context.Context, w *write) error {
-	note, err := ready.Wait(ctx, t.client, w.ref, w.current(), t.progress)
+func (t *task) awaitObject(ctx context.Context, w *write, progress func(string)) error {
+	note, err := ready.Wait(ctx, t.client, w.ref, w.current(), progress)
 	if note != "" {
 		t.reporter.Warn("%s: %s", t.addon.ID(), note)
 	}

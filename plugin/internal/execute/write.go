@@ -3,6 +3,7 @@ package execute
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -23,7 +24,8 @@ import (
 // write is what happens to one planned change.
 type write struct {
 	*plan.Change
-	// ref, live and owner start as planned, and follow what the run learns.
+	place *place
+	// ref, live and owner start as planned, and follow what the run learns. live is the object before the run.
 	ref   kube.Ref
 	live  *unstructured.Unstructured
 	owner string
@@ -40,12 +42,35 @@ type write struct {
 	establishErr error
 }
 
-func newWrite(change *plan.Change) *write {
-	return &write{Change: change, ref: change.Ref, live: change.Live, owner: change.Owner, unread: change.Unread}
+// place is one identity in the cluster. A hook may share it with an ordinary object, or with a hook of another phase.
+type place struct {
+	// now is the object as last seen, or nil.
+	now *unstructured.Unstructured
+	// ordinary is the write that is no hook, or nil. last is the one that was sent last, or else the first to be.
+	ordinary, last *write
+}
+
+// recorded returns the write that the record's entry tells of.
+func (p *place) recorded() *write { return cmp.Or(p.ordinary, p.last) }
+
+func newWrite(change *plan.Change, p *place) *write {
+	w := &write{Change: change, place: p, ref: change.Ref, live: change.Live, owner: change.Owner, unread: change.Unread}
+	p.now = cmp.Or(p.now, change.Live)
+	if len(change.Hooks) == 0 {
+		p.ordinary = w
+	}
+	if change.Want != nil {
+		p.last = cmp.Or(p.last, w)
+	}
+	return w
 }
 
 // current returns the object as last seen, or nil.
-func (w *write) current() *unstructured.Unstructured { return cmp.Or(w.applied, w.live) }
+func (w *write) current() *unstructured.Unstructured { return w.place.now }
+
+func (w *write) found() snapshot.Found {
+	return snapshot.Found{ID: w.ID, Ref: w.ref, Live: w.current()}
+}
 
 // stored reports whether the server took the object. A hook may have been deleted since.
 func (w *write) stored() bool { return w.applied != nil || w.sent && len(w.Hooks) > 0 }
@@ -56,7 +81,7 @@ func (w *write) entry() inventory.Entry {
 		return *w.done
 	}
 	pending := inventory.Entry{Secret: w.Secret || w.Entry.Secret}
-	if w.Action == plan.Update || w.Action == plan.None {
+	if w.Live != nil && (w.Action == plan.Update || w.Action == plan.None) {
 		pending.UID = w.Live.GetUID()
 	} else {
 		pending.Transient = w.Transient()
@@ -75,6 +100,13 @@ func (t *task) applyAll(ctx context.Context) error {
 	newDefinitions := slices.DeleteFunc(slices.Clone(stages[0]), func(w *write) bool { return w.Action != plan.Create })
 	if err := t.applyStage(ctx, newDefinitions); err != nil {
 		return err
+	}
+	// They may also need what the hooks of an earlier run made.
+	repairedHooks := slices.DeleteFunc(slices.Clone(t.objects), func(w *write) bool { return len(w.Hooks) == 0 })
+	for _, stage := range apply.Staged(repairedHooks) {
+		if err := t.applyStage(ctx, stage); err != nil {
+			return err
+		}
 	}
 	if err := t.runHooks(ctx, "pre"); err != nil {
 		return err
@@ -101,23 +133,30 @@ func (t *task) applyStage(ctx context.Context, stage []*write) error {
 		if w.Want == nil || w.applied != nil {
 			return nil
 		}
-		return t.apply(ctx, w, w.Action == plan.Recreate)
+		if err := t.makeRoom(ctx, w); err != nil {
+			return err
+		}
+		return t.apply(ctx, w)
 	})
 }
 
-// apply writes one object. With fresh, it first deletes the one that is there.
-func (t *task) apply(ctx context.Context, w *write, fresh bool) error {
+// apply writes one object.
+func (t *task) apply(ctx context.Context, w *write) error {
 	if err := t.awaitAPI(ctx, w); err != nil {
 		return err
 	}
-	change := apply.Change{Ref: w.ref, Want: w.Want, Live: w.current(), Adopt: w.owner != ""}
-	w.sent = true
-	w.done = nil
-	if fresh && change.Live != nil {
-		if err := t.makeRoom(ctx, w); err != nil {
-			return fmt.Errorf("deleting %s to create it again: %w", w.ID, err)
+	change := w.Write()
+	change.Ref, change.Live, change.Adopt = w.ref, w.current(), w.owner != ""
+	w.begin()
+	if len(w.Twins) > 0 && change.Live != nil {
+		// Twins may differ in a field that cannot be changed.
+		_, err := change.Preview(ctx, t.client)
+		if _, immutable := errors.AsType[*apply.ImmutableError](err); immutable {
+			if err := t.deleter.replace(ctx, w.found(), w.Want); err != nil {
+				return fmt.Errorf("deleting %s, to apply the other object of that name: %w", w.ID, err)
+			}
+			change.Live = nil
 		}
-		change.Live = nil
 	}
 	answer := kube.Metadata
 	if ready.Matters(w.GroupKind()) {
@@ -125,14 +164,50 @@ func (t *task) apply(ctx context.Context, w *write, fresh bool) error {
 	}
 	applied, err := change.Do(ctx, t.client, answer, t.progress)
 	if err != nil {
-		return fmt.Errorf("applying %s: %w", w.ID, err)
+		return fmt.Errorf("applying %s: %w%s", w.ID, err, t.plan.ObstacleHint(w.ID, err))
 	}
 	w.applied = applied
-	w.done = &inventory.Entry{UID: applied.GetUID(), Hash: w.Hash, Fields: apply.Fingerprint(applied), Secret: w.Secret, Transient: w.Transient()}
+	w.place.now = applied
+	w.done = &inventory.Entry{
+		UID: applied.GetUID(), Hash: w.Hash, Fields: apply.Fingerprint(applied),
+		Secret: w.Secret, Transient: w.Transient(), Ignored: w.Addon.IgnoredHash(w.Object),
+	}
+	return t.deleter.awaitAdoption(ctx, w.ID)
+}
+
+// begin notes that the object is about to change. After a hook, an ordinary object of its name must be written again.
+func (w *write) begin() {
+	w.sent = true
+	w.done = nil
+	w.place.last = w
+	if ordinary := w.place.ordinary; ordinary != nil {
+		ordinary.applied = nil
+		ordinary.done = nil
+	}
+}
+
+// makeRoom deletes what stands in the way of an object that is not run as a hook.
+func (t *task) makeRoom(ctx context.Context, w *write) error {
+	isPlanned := w.Action == plan.Recreate && !w.sent
+	for _, d := range w.Displaces {
+		w.sent = true
+		if err := t.deleter.replace(ctx, d.Found, nil); err != nil {
+			return fmt.Errorf("deleting %s to make room for %s: %w", d.ID, w.ID, err)
+		}
+	}
+	afterHookJob := w.RunsToEnd() && w.place.last != w
+	if w.current() == nil || !isPlanned && !afterHookJob {
+		return nil
+	}
+	w.begin()
+	if err := t.deleteForRecreation(ctx, w); err != nil {
+		return fmt.Errorf("deleting %s to create it again: %w", w.ID, err)
+	}
+	w.place.now = nil
 	return nil
 }
 
-func (t *task) makeRoom(ctx context.Context, w *write) error {
+func (t *task) deleteForRecreation(ctx context.Context, w *write) error {
 	if w.GroupKind() == object.CRD && !kube.Terminating(w.live) {
 		// Minutes may have passed since they were counted.
 		instances, err := snapshot.Instances(ctx, t.client, w.live)
@@ -143,5 +218,5 @@ func (t *task) makeRoom(ctx context.Context, w *write) error {
 			return fmt.Errorf("it has %s now", report.Count(len(instances), "object"))
 		}
 	}
-	return apply.Delete(ctx, t.client, w.ref, w.current(), t.progress)
+	return t.deleter.replace(ctx, w.found(), w.Want)
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -38,12 +40,12 @@ func Load(ctx context.Context, c kube.Lister) (*Inventory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the inventory: %w", err)
 	}
-	inv := &Inventory{Addons: map[string]*Record{}, versions: map[string]string{}}
+	inv := &Inventory{Addons: map[string]*Record{}, Remains: map[string]*Record{}, stored: map[string]*unstructured.Unstructured{}}
 	for _, cm := range items {
 		if got := cm.Data["format"]; got != format {
 			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s has format %q, and this release reads only %q: upgrade kubectl-addons", Namespace, cm.Name, got, format)
 		}
-		inv.versions[cm.Name] = cm.ResourceVersion
+		inv.stored[cm.Name] = kube.From(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: cm.UID, ResourceVersion: cm.ResourceVersion}})
 		if err := inv.decode(cm); err != nil {
 			return nil, fmt.Errorf("the inventory in ConfigMap %s/%s is damaged (%w): restore it, or delete it and install again", Namespace, cm.Name, err)
 		}
@@ -73,7 +75,11 @@ func (inv *Inventory) decode(cm *corev1.ConfigMap) error {
 	for _, s := range list {
 		r.Objects[s.ID] = s.Entry
 	}
-	inv.Addons[r.Addon] = r
+	if r.State == Removed {
+		inv.Remains[r.Addon] = r
+	} else {
+		inv.Addons[r.Addon] = r
+	}
 	return nil
 }
 

@@ -2,10 +2,12 @@
 package inventory
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/kubectl-addons/internal/mirror"
@@ -23,8 +25,11 @@ type Inventory struct {
 	// Addons are by TYPE/NAME, which is unique in a cluster whatever the set.
 	Addons map[string]*Record
 
-	// versions are the ConfigMaps' resourceVersions when they were read.
-	versions map[string]string
+	// Remains are the records of addons that are not installed, but left something behind.
+	Remains map[string]*Record
+
+	// stored holds, by name, the metadata of the ConfigMaps when they were read.
+	stored map[string]*unstructured.Unstructured
 }
 
 // Cluster is what concerns more than one addon.
@@ -72,6 +77,8 @@ const (
 	Installing State = "installing"
 	Installed  State = "installed"
 	Failed     State = "failed"
+	// Removed is an addon that was uninstalled or rolled back, and whose record lists what was kept.
+	Removed State = "removed"
 )
 
 // Record is one installed addon.
@@ -87,6 +94,11 @@ type Record struct {
 	After []string `json:"after,omitempty"`
 	// Managed is set when a cloud runs the addon.
 	Managed Managed `json:"managed,omitzero"`
+
+	// Workspace says where the last run that wrote the record came from, if that is known.
+	Workspace string `json:"workspace,omitempty"`
+	// Formerly names the sets that had the record before. What was not written since still has the label of one.
+	Formerly []string `json:"formerly,omitempty"`
 
 	Objects map[object.ID]Entry `json:"-"`
 }
@@ -122,9 +134,24 @@ type Entry struct {
 	Fields string `json:"fields,omitempty"`
 	// Secret says that the object holds a secret variable's value.
 	Secret bool `json:"secret,omitempty"`
-	// Transient marks a hook or a self-deleting Job, whose absence is no drift.
+	// Transient marks a Job that deletes itself, or a hook that does not last. Its absence is no drift.
 	Transient bool `json:"transient,omitempty"`
+	// Ignored is a hash of the paths that were left as they were found.
+	Ignored string `json:"ignored,omitempty"`
+
+	// Kept marks an object that is no longer shipped, and was not deleted.
+	Kept bool `json:"kept,omitempty"`
+	// KeptBy names the set whose uninstalled addon of the same name left the object, if that is not the record's.
+	KeptBy string `json:"keptBy,omitempty"`
+	// Owner is set for an object that we never shipped. It depended on that one of ours, and was orphaned to save data.
+	Owner object.ID `json:"owner,omitzero"`
 }
+
+// Orphaned reports an entry with an Owner.
+func (e Entry) Orphaned() bool { return e.Owner != object.ID{} }
+
+// Pending reports an entry whose object was about to be created, and may never have been.
+func (e Entry) Pending() bool { return e.UID == "" && e.Hash == "" && !e.Kept }
 
 // Clone returns a copy whose Objects can be changed. A nil record gives an empty one.
 func (r *Record) Clone() *Record {
@@ -137,6 +164,14 @@ func (r *Record) Clone() *Record {
 		maps.Copy(out.Objects, r.Objects)
 	}
 	return out
+}
+
+// MoveTo gives the record to a set.
+func (r *Record) MoveTo(set string) {
+	if r.Set != "" && r.Set != set && !slices.Contains(r.Formerly, r.Set) {
+		r.Formerly = append(slices.Clone(r.Formerly), r.Set)
+	}
+	r.Set = set
 }
 
 // Lists reports whether the record has the object. A nil record has none.
@@ -158,6 +193,20 @@ func (inv *Inventory) Records() []*Record {
 	var out []*Record
 	for _, id := range slices.Sorted(maps.Keys(inv.Addons)) {
 		out = append(out, inv.Addons[id])
+	}
+	return out
+}
+
+// Find returns an addon's record, or else that of its remains, or nil.
+func (inv *Inventory) Find(addon string) *Record {
+	return cmp.Or(inv.Addons[addon], inv.Remains[addon])
+}
+
+// WithRemains is Records, followed by the remains in order of ID.
+func (inv *Inventory) WithRemains() []*Record {
+	out := inv.Records()
+	for _, id := range slices.Sorted(maps.Keys(inv.Remains)) {
+		out = append(out, inv.Remains[id])
 	}
 	return out
 }
@@ -187,4 +236,8 @@ func (inv *Inventory) CNI() CNI {
 }
 
 // Same reports whether nothing was written between the two reads.
-func (inv *Inventory) Same(other *Inventory) bool { return maps.Equal(inv.versions, other.versions) }
+func (inv *Inventory) Same(other *Inventory) bool {
+	return maps.EqualFunc(inv.stored, other.stored, func(a, b *unstructured.Unstructured) bool {
+		return a.GetResourceVersion() == b.GetResourceVersion()
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -35,6 +36,8 @@ type Lease struct {
 	holder string
 	// stored is the Lease as last seen: a dead holder's, ours, or nil.
 	stored *unstructured.Unstructured
+	// TakenOver says that the last holder did not let go. Requests of its may still be on their way.
+	TakenOver bool
 }
 
 func holderOf(u *unstructured.Unstructured) string {
@@ -70,6 +73,7 @@ func Vacancy(ctx context.Context, c *kube.Client, waiting func(holder string)) (
 		}
 	}
 	waiting(holderOf(l.stored))
+	defer func() { l.TakenOver = holderOf(l.stored) != "" }()
 	// The holder's clock may differ from ours, so even an expired Lease is watched for a renewal.
 	quiet, cancel := context.WithTimeout(ctx, max(left, 2*renewEvery))
 	defer cancel()
@@ -87,7 +91,7 @@ func Vacancy(ctx context.Context, c *kube.Client, waiting func(holder string)) (
 }
 
 // Hold takes the Lease and renews it until release, and makes sure that the inventory is still as it was checked.
-// The returned context ends if the Lease is lost.
+// The returned context ends if the Lease is lost, and the client sends no write without first seeing that it is not.
 func (l *Lease) Hold(ctx context.Context, checked *Inventory) (held context.Context, release func(), err error) {
 	held, release, err = l.take(ctx)
 	if err != nil {
@@ -118,11 +122,13 @@ func (l *Lease) take(ctx context.Context) (held context.Context, release func(),
 		return nil, nil, err
 	}
 	held, cancel := context.WithCancelCause(ctx)
+	l.client.Guard((&guard{client: l.client.Unqueued(), holder: l.holder, run: held, lose: cancel}).check)
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		// Writing ends before any other run could judge the Lease expired.
-		expiry := time.AfterFunc(leaseDuration-renewEvery, func() { cancel(errLeaseLost) })
+		var failure atomic.Pointer[error]
+		expiry := time.AfterFunc(leaseDuration-renewEvery, func() { cancel(expired(failure.Load())) })
 		defer expiry.Stop()
 		for {
 			select {
@@ -131,11 +137,18 @@ func (l *Lease) take(ctx context.Context) (held context.Context, release func(),
 			case <-time.After(renewEvery):
 			}
 			sent := time.Now()
-			if l.write(steady, acquired) == nil {
+			switch err := l.write(steady, acquired); {
+			case err == nil:
+				failure.Store(nil)
 				expiry.Reset(leaseDuration - renewEvery - time.Since(sent))
-			} else if holderOf(l.stored) != l.holder {
+			case apierrors.IsUnauthorized(err):
+				cancel(err)
+				return
+			case holderOf(l.stored) != l.holder:
 				cancel(errLeaseLost)
 				return
+			default:
+				failure.Store(&err)
 			}
 		}
 	}()
@@ -147,9 +160,17 @@ func (l *Lease) take(ctx context.Context) (held context.Context, release func(),
 			ctx, cancel := context.WithTimeout(steady, 2*renewEvery)
 			defer cancel()
 			// If this fails, the Lease expires.
-			_ = l.client.DeleteIf(ctx, LeaseRef, metav1.Preconditions{ResourceVersion: new(l.stored.GetResourceVersion())})
+			_ = l.client.Unqueued().DeleteIf(ctx, LeaseRef, metav1.Preconditions{ResourceVersion: new(l.stored.GetResourceVersion())})
 		}
 	}, nil
+}
+
+// expired adds why the last renewal failed, if one did.
+func expired(failure *error) error {
+	if failure == nil {
+		return errLeaseLost
+	}
+	return fmt.Errorf("%w (%w)", errLeaseLost, *failure)
 }
 
 func (l *Lease) write(ctx context.Context, acquired metav1.MicroTime) error {
@@ -167,12 +188,15 @@ func (l *Lease) write(ctx context.Context, acquired metav1.MicroTime) error {
 	send := c.Create
 	if l.stored != nil {
 		send = c.Replace
+		// Without the UID, an update would create the Lease again after another run has taken and deleted it.
+		want.SetUID(l.stored.GetUID())
 		want.SetResourceVersion(l.stored.GetResourceVersion())
 	}
 	got, err := send(ctx, LeaseRef, want, kube.Write{})
 	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
 		// Either someone was faster, or our own write went through and its answer was lost.
-		if got, err = c.Get(ctx, LeaseRef, kube.Whole); err == nil && holderOf(got) != l.holder {
+		got, err = c.Get(ctx, LeaseRef, kube.Whole)
+		if err == nil && holderOf(got) != l.holder {
 			l.stored = got
 			if holderOf(got) == "" {
 				return errLeaseLost
@@ -181,7 +205,7 @@ func (l *Lease) write(ctx context.Context, acquired metav1.MicroTime) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("taking the Lease %s/%s: %w", Namespace, prefix, err)
+		return fmt.Errorf("writing the Lease %s/%s: %w", Namespace, prefix, err)
 	}
 	l.stored = got
 	return nil

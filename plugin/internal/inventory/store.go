@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
@@ -19,11 +21,15 @@ type Store struct {
 	mu      sync.Mutex
 	records map[string]*Record
 	written map[string]bool
+	stored  map[string]*unstructured.Unstructured
 }
 
 // NewStore starts from the inventory as it was read.
 func NewStore(c *kube.Client, found *Inventory) *Store {
-	return &Store{client: c, records: maps.Clone(found.Addons), written: map[string]bool{}}
+	s := &Store{client: c, records: map[string]*Record{}, written: map[string]bool{}, stored: maps.Clone(found.stored)}
+	maps.Copy(s.records, found.Addons)
+	maps.Copy(s.records, found.Remains)
+	return s
 }
 
 // Record returns an addon's record as it is on the cluster now, or nil. It is shared: do not change it.
@@ -61,10 +67,23 @@ func (s *Store) SaveCluster(ctx context.Context, cluster Cluster) error {
 	return s.write(ctx, prefix, "cluster", indented(cluster), nil)
 }
 
-// Forget deletes one addon's record.
-func (s *Store) Forget(ctx context.Context, addon string) error {
-	if err := s.client.DeleteIf(ctx, kube.ConfigMaps.Ref(Namespace, nameOf(addon)), metav1.Preconditions{}); err != nil {
-		return fmt.Errorf("writing the inventory: %w", err)
+// Retire ends an addon. Its record goes, unless it still lists something.
+func (s *Store) Retire(ctx context.Context, r *Record) error {
+	if len(r.Objects) == 0 {
+		return s.forget(ctx, r.Addon)
+	}
+	return s.Save(ctx, &Record{Addon: r.Addon, Set: r.Set, State: Removed, Workspace: r.Workspace, Formerly: r.Formerly, Objects: r.Objects})
+}
+
+func (s *Store) forget(ctx context.Context, addon string) error {
+	err := s.change(ctx, nameOf(addon), func(ref kube.Ref, seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		if seen == nil {
+			return nil, nil
+		}
+		return nil, s.client.Remove(ctx, ref, seen, metav1.DeletePropagationBackground)
+	})
+	if err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -80,8 +99,30 @@ func (s *Store) write(ctx context.Context, name, key, text string, binary map[st
 		Data:       map[string]string{"format": format, key: text},
 		BinaryData: binary,
 	})
-	if _, err := s.client.Apply(ctx, kube.ConfigMaps.Ref(Namespace, name), configMap, kube.Write{Answer: kube.Metadata}); err != nil {
+	return s.change(ctx, name, func(ref kube.Ref, seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return s.client.ApplyOver(ctx, ref, configMap, seen, kube.Write{Answer: kube.Metadata})
+	})
+}
+
+// change sends a write that holds only for the ConfigMap as it was last seen. A conflict means that the answer to
+// an earlier attempt was lost, or that another run has begun. The client's guard lets only the first go on.
+func (s *Store) change(ctx context.Context, name string, send func(kube.Ref, *unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
+	ref := kube.ConfigMaps.Ref(Namespace, name)
+	s.mu.Lock()
+	seen := s.stored[name]
+	s.mu.Unlock()
+	result, err := send(ref, seen)
+	for attempt := 1; apierrors.IsConflict(err) && attempt < kube.ConflictAttempts; attempt++ {
+		seen, err = s.client.Get(ctx, ref, kube.Metadata)
+		if err == nil {
+			result, err = send(ref, seen)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("writing the inventory: %w", err)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stored[name] = result
 	return nil
 }

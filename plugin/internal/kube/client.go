@@ -31,6 +31,7 @@ type Client struct {
 	rest      rest.Interface
 	discovery *discovery.DiscoveryClient
 	slots     chan struct{}
+	guard     func(context.Context) error
 
 	mu   sync.Mutex
 	apis APIs
@@ -42,7 +43,7 @@ func New(config *rest.Config, warn func(string)) (*Client, error) {
 	config.QPS, config.RateLimiter = -1, nil
 	// A server gives up after a minute, and a watch ends by then. This is for a proxy that never answers.
 	config.Timeout = cmp.Or(config.Timeout, 75*time.Second)
-	config.WarningHandler, config.WarningHandlerWithContext = warnings(warn), nil
+	config.WarningHandler, config.WarningHandlerWithContext = nil, warnings(warn)
 	http, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -58,7 +59,16 @@ func New(config *rest.Config, warn func(string)) (*Client, error) {
 
 type warnings func(string)
 
-func (w warnings) HandleWarningHeader(_ int, _, text string) { w("the API server says: " + text) }
+func (w warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
+	if ctx.Value(quiet{}) == nil {
+		w("the API server says: " + text)
+	}
+}
+
+type quiet struct{}
+
+// Quietly is for requests whose warnings, such as that of a deprecated kind, are nothing that the user can act on.
+func Quietly(ctx context.Context) context.Context { return context.WithValue(ctx, quiet{}, true) }
 
 // Detail says how much of an object to ask for.
 type Detail bool
@@ -96,6 +106,11 @@ func (c *Client) do(ctx context.Context, r request) (*unstructured.Unstructured,
 	}
 	var raw []byte
 	err := c.retry(ctx, func() error {
+		if r.verb != "GET" {
+			if err := c.MayWrite(ctx); err != nil {
+				return err
+			}
+		}
 		req := c.rest.Verb(r.verb).AbsPath(r.ref.path()).SetHeader("Accept", accept).MaxRetries(0)
 		for key := range r.query {
 			req.Param(key, r.query.Get(key))
@@ -207,6 +222,18 @@ func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any) (*uns
 	return c.write(ctx, "PATCH", string(types.MergePatchType), ref, patch, Write{})
 }
 
+// Operation is one step of a JSON patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// Patch sends a JSON patch.
+func (c *Client) Patch(ctx context.Context, ref Ref, operations []Operation) (*unstructured.Unstructured, error) {
+	return c.write(ctx, "PATCH", string(types.JSONPatchType), ref, operations, Write{})
+}
+
 // Create fails when the object exists.
 func (c *Client) Create(ctx context.Context, ref Ref, u *unstructured.Unstructured, w Write) (*unstructured.Unstructured, error) {
 	return c.write(ctx, "POST", "application/json", ref.In(ref.Namespace), u.Object, w)
@@ -217,29 +244,6 @@ func (c *Client) Replace(ctx context.Context, ref Ref, u *unstructured.Unstructu
 	return c.write(ctx, "PUT", "application/json", ref, u.Object, w)
 }
 
-// Delete removes the object with that UID, and its dependents in the background. If another object
-// has taken the name, or none has it, the one that was meant is gone and that is no error.
-func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
-	return c.DeleteIf(ctx, ref, metav1.Preconditions{UID: &uid})
-}
-
-// DeleteIf does nothing to an object that does not meet the preconditions.
-func (c *Client) DeleteIf(ctx context.Context, ref Ref, p metav1.Preconditions) error {
-	body, err := json.Marshal(metav1.DeleteOptions{
-		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
-		Preconditions:     &p,
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
-	})
-	if err != nil {
-		return err
-	}
-	_, err = c.do(ctx, request{verb: "DELETE", contentType: "application/json", ref: ref, body: body})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
 // Logs returns a container's last lines.
 func (c *Client) Logs(ctx context.Context, namespace, pod, container string, previous bool) (string, error) {
 	data, err := c.rest.Get().AbsPath(Pods.Ref(namespace, pod).path(), "log").Param("container", container).
@@ -247,5 +251,5 @@ func (c *Client) Logs(ctx context.Context, namespace, pod, container string, pre
 	return string(data), err
 }
 
-// Unqueued returns a client for one request at a time that must not wait behind c's workers.
+// Unqueued returns a client for one request at a time that must not wait behind c's workers. It has no guard.
 func (c *Client) Unqueued() *Client { return &Client{rest: c.rest, slots: make(chan struct{}, 1)} }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +16,8 @@ import (
 type APIs struct {
 	// Kinds lists the served versions of each kind, the preferred one first.
 	Kinds map[schema.GroupKind][]Resource
+	// Collected holds the kinds that can be listed and deleted, which are those that the garbage collector sees.
+	Collected map[schema.GroupKind]bool
 	// Down holds the groups that are registered but do not answer, so that nothing is known of their objects.
 	Down map[string]bool
 }
@@ -57,7 +60,7 @@ func (c *Client) APIs() APIs {
 
 // Discover reads what the server serves. A group whose backend is down is no error.
 func (c *Client) Discover(ctx context.Context) error {
-	found := APIs{Kinds: map[schema.GroupKind][]Resource{}, Down: map[string]bool{}}
+	found := APIs{Kinds: map[schema.GroupKind][]Resource{}, Collected: map[schema.GroupKind]bool{}, Down: map[string]bool{}}
 	err := c.retry(ctx, func() error {
 		_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 		if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
@@ -75,6 +78,7 @@ func (c *Client) Discover(ctx context.Context) error {
 				}
 				gk := gv.WithKind(r.Kind).GroupKind()
 				found.Kinds[gk] = append(found.Kinds[gk], Resource{gv.WithResource(r.Name), r.Namespaced})
+				found.Collected[gk] = slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
 			}
 		}
 		return nil

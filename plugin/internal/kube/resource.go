@@ -2,6 +2,7 @@ package kube
 
 import (
 	"path"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +19,9 @@ type Resource struct {
 
 // Resources that are read or written whatever the addons hold.
 var (
+	Accounts    = builtin("", "serviceaccounts", true)
 	Autoscalers = builtin("autoscaling", "horizontalpodautoscalers", true)
+	Claims      = builtin("", "persistentvolumeclaims", true)
 	ConfigMaps  = builtin("", "configmaps", true)
 	CRDs        = builtin("apiextensions.k8s.io", "customresourcedefinitions", false)
 	DaemonSets  = builtin("apps", "daemonsets", true)
@@ -27,6 +30,7 @@ var (
 	Namespaces  = builtin("", "namespaces", false)
 	Nodes       = builtin("", "nodes", false)
 	Pods        = builtin("", "pods", true)
+	Revisions   = builtin("apps", "controllerrevisions", true)
 	Services    = builtin("", "services", true)
 )
 
@@ -81,6 +85,11 @@ func NewNamespace(name string) *unstructured.Unstructured {
 // Terminating reports an object that exists and is being deleted.
 func Terminating(u *unstructured.Unstructured) bool {
 	return u != nil && u.GetDeletionTimestamp() != nil
+}
+
+// Orphaning reports a deleted object whose dependents the garbage collector has yet to release.
+func Orphaning(u *unstructured.Unstructured) bool {
+	return Terminating(u) && slices.Contains(u.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
 func (r Ref) path() string {

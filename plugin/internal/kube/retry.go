@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -28,7 +29,12 @@ func (c *Client) retry(ctx context.Context, send func() error) error {
 		}
 		err := send()
 		<-c.slots
-		if err == nil || attempt == attempts || !transient(err) {
+		switch {
+		case apierrors.IsUnauthorized(err) && attempt == 1:
+			continue // that answer makes client-go ask a credential plugin again
+		case apierrors.IsUnauthorized(err):
+			return fmt.Errorf("the server does not accept your credentials, which may have expired; log in again: %w", err)
+		case err == nil || attempt == attempts || !transient(err):
 			return err
 		}
 		asked, _ := apierrors.SuggestsClientDelay(err)

@@ -22,7 +22,7 @@ func (c *Client) Until(ctx context.Context, ref Ref, resourceVersion string, don
 	for pause := time.Duration(0); ; pause = min(2*pause+firstBackoff, 2*time.Second) {
 		if resourceVersion == "" {
 			u, from, err := c.present(ctx, ref, byName)
-			if apierrors.IsForbidden(err) {
+			if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 				return err
 			}
 			if err == nil {

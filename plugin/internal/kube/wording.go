@@ -3,8 +3,6 @@ package kube
 import (
 	"regexp"
 	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // The server gives the errors below no reason of their own, so their wording is all there is.
@@ -32,7 +30,19 @@ func IsDenied(err error) bool { return mentions(err, "denied the request", "deni
 func IsDeniedByBinding(err error, name string) bool { return mentions(err, "binding '"+name+"'") }
 
 // IsMalformed reports that an applied object does not fit its kind's schema.
-func IsMalformed(err error) bool { return mentions(err, "failed to create typed patch object") }
+func IsMalformed(err error) bool {
+	return mentions(err, "failed to create typed patch object", "to proper version", "illegal base64 data")
+}
+
+var undeclared = regexp.MustCompile(`(\.\S+): field not declared in schema`)
+
+// UndeclaredField returns the path of a field that an applied object's schema lacks, such as .spec.ports[port=80].mode, or "".
+func UndeclaredField(err error) string {
+	if m := undeclared.FindStringSubmatch(err.Error()); m != nil {
+		return m[1]
+	}
+	return ""
+}
 
 // IsEscalation reports a role or binding that grants more than the user holds.
 func IsEscalation(err error) bool { return mentions(err, "attempting to grant RBAC") }
@@ -40,9 +50,9 @@ func IsEscalation(err error) bool { return mentions(err, "attempting to grant RB
 // IsDryRunUnsupported reports a webhook with side effects, which a dry run cannot pass.
 func IsDryRunUnsupported(err error) bool { return mentions(err, "does not support dry run") }
 
-// IsPortAllocated reports a Service whose node port another Service holds.
-func IsPortAllocated(err error) bool {
-	return apierrors.IsInvalid(err) && mentions(err, "port is already allocated")
+// IsAllocated reports a Service whose node port or address another Service holds.
+func IsAllocated(err error) bool {
+	return mentions(err, "port is already allocated", "IP is already allocated")
 }
 
 func isBrokenConnection(err error) bool {

@@ -13,7 +13,7 @@ import (
 )
 
 // infer returns the edges without which an install cannot work, and those that give way to any other.
-func infer(addons []*addon.Addon) (required, preferred graph) {
+func infer(addons []*addon.Addon, live LiveNamespaces) (required, preferred graph) {
 	required, preferred = graph{}, graph{}
 	apis := IndexAPIs(addons)
 	namespaces := map[string][]*addon.Addon{}
@@ -31,6 +31,7 @@ func infer(addons []*addon.Addon) (required, preferred graph) {
 		}
 	}
 	hooks := webhooksOf(addons)
+	labelsOf := namespaceLabels(addons, live)
 	for _, a := range addons {
 		for _, id := range a.Needs {
 			if need := byID[id]; need != nil {
@@ -38,7 +39,7 @@ func infer(addons []*addon.Addon) (required, preferred graph) {
 			}
 		}
 		for _, o := range a.Objects {
-			if p := apis.Find(o.GroupKind()); p.Addon != nil && p.Addon != a {
+			if p := apis.Find(o.GroupKind(), a); p.Addon != nil && p.Addon != a {
 				required.add(a, Edge{p.Addon, Needed, fmt.Sprintf("its %s needs %s", o.ID, p)})
 			}
 			if owners := namespaces[o.Namespace]; len(owners) > 0 && !slices.Contains(owners, a) {
@@ -50,7 +51,7 @@ func infer(addons []*addon.Addon) (required, preferred graph) {
 			}
 			// What goes in before a webhook exists is merely not intercepted, so this order is never forced.
 			for _, h := range hooks {
-				if h.addon != a && h.intercepts(o, apis) {
+				if h.addon != a && h.intercepts(o, apis) && h.selectsNamespace(o, labelsOf) {
 					preferred.add(a, Edge{h.addon, Sequence, fmt.Sprintf("the webhook %s intercepts its %s", h.name, o.ID)})
 				}
 			}
@@ -136,15 +137,20 @@ func IndexAPIs(addons []*addon.Addon) APIs {
 	return apis
 }
 
-// Find returns who brings a kind, or the zero Provider.
-func (apis APIs) Find(gk schema.GroupKind) Provider {
+// Find returns who brings a kind, or the zero Provider. Of several addons with its CRD, that is user, or else the first.
+func (apis APIs) Find(gk schema.GroupKind, user *addon.Addon) Provider {
 	var found Provider
 	for _, p := range apis[gk.Group] {
-		if p.CRD == nil {
+		if found.CRD != nil && p.Addon != user {
+			continue
+		}
+		if p.CRD == nil && found.CRD == nil || p.CRD != nil && defines(p.CRD, gk.Kind) {
 			found = p
-		} else if p.CRD.Mentions("kind: "+gk.Kind) && object.Get[string](p.CRD.Fields(), "spec", "names", "kind") == gk.Kind {
-			return p
 		}
 	}
 	return found
+}
+
+func defines(crd *addon.Object, kind string) bool {
+	return crd.Mentions("kind: "+kind) && object.Get[string](crd.Fields(), "spec", "names", "kind") == kind
 }

@@ -48,6 +48,8 @@ type Request struct {
 	BringCNI bool
 	// Listed keeps to list order.
 	Listed bool
+	// Namespaces is nil where there is no cluster to ask.
+	Namespaces LiveNamespaces
 }
 
 type graph map[*addon.Addon][]Edge
@@ -55,7 +57,7 @@ type graph map[*addon.Addon][]Edge
 // Make returns the steps in an order that respects every edge, or the cycle that forbids one.
 // An edge may lead to an addon that is not among the steps, such as a CNI that is there already.
 func Make(r Request) ([]Step, error) {
-	g, preferred := infer(r.Addons)
+	g, preferred := infer(r.Addons, r.Namespaces)
 	chosen := g.closure(r)
 	g.addSequence(chosen, r.Listed)
 	if _, err := g.sort(chosen); err != nil {

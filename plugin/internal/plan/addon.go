@@ -1,16 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/scope"
 )
 
 // Addon is the plan for one addon of the set.
@@ -21,23 +22,32 @@ type Addon struct {
 	// Next is the record that a good run leaves, before pruning, and without the entries that only a write can give.
 	Next *inventory.Record
 
-	// Objects last, and Hooks come and go.
+	// Objects are the ordinary ones, and the lasting hooks that are repaired.
 	Objects, Hooks []*Change
 	// Event is the Helm event whose hooks run: "install", "upgrade" or "".
 	Event string
 	// CreateNamespace says that the addon's namespace must be created.
 	CreateNamespace bool
-	// Dropped is what the addon no longer ships, or nil for a new addon.
+	// Dropped is what the addon no longer ships, or nil if it has no record.
 	Dropped *Removal
 	// Cloud is set for a managed addon.
 	Cloud CloudChange
 }
 
 // newAddon knows only the files and the inventory. What the cluster has is filled in later.
-func newAddon(step order.Step, old *inventory.Record, settings addon.Settings) *Addon {
-	next := old.Clone()
+func newAddon(step order.Step, inv *inventory.Inventory, w scope.Workspace) *Addon {
+	settings := w.Settings.Rendering
+	old := inv.Addons[step.ID()]
+	next := inv.Find(step.ID()).Clone()
+	if isOthersRemains := old == nil && next.Set != settings.Set; isOthersRemains {
+		for id, entry := range next.Objects {
+			entry.KeptBy = cmp.Or(entry.KeptBy, next.Set)
+			next.Objects[id] = entry
+		}
+	}
+	next.MoveTo(settings.Set)
+	next.Workspace = cmp.Or(w.Origin, next.Workspace)
 	next.Addon = step.ID()
-	next.Set = settings.Set
 	next.Version = step.Locked.Version
 	next.State = inventory.Installed
 	next.Revision = step.Revision(settings)
@@ -70,7 +80,7 @@ func findAddon(addons []*Addon, id string) *Addon {
 	return nil
 }
 
-// All returns the lasting objects and then the hooks.
+// All returns the objects and then the hooks.
 func (a *Addon) All() []*Change { return slices.Concat(a.Objects, a.Hooks) }
 
 // LastRevision is that of the last install that was completed, or "".
@@ -108,6 +118,7 @@ func (a *Addon) ChangesRecord() bool {
 	})
 	old, next := *a.Old, *a.Next
 	old.Objects, next.Objects = nil, nil
+	old.Workspace = next.Workspace // an unchanged install writes nothing, wherever it runs from
 	return !sameEntries || !reflect.DeepEqual(old, next)
 }
 

@@ -3,10 +3,8 @@ package plan
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/inventory"
-	"example.com/kubectl-addons/plugin/internal/ready"
 	"example.com/kubectl-addons/plugin/internal/report"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
@@ -40,6 +38,8 @@ type Change struct {
 	Want, After *unstructured.Unstructured
 	// NotValidated says that the server cannot try the change yet, for that Reason.
 	NotValidated bool
+	// Displaces are outgoing objects that must be deleted first, since they hold something that Want needs.
+	Displaces []*Deletion
 	// Standing is the record's entry for an object that needs no write, if it is to have one.
 	Standing *inventory.Entry
 
@@ -50,13 +50,11 @@ type Change struct {
 
 // Write returns the change as the apply package takes it.
 func (c *Change) Write() apply.Change {
-	return apply.Change{Ref: c.Ref, Want: c.Want, Live: c.Live, Adopt: c.Owner != ""}
+	return apply.Change{Ref: c.Ref, Want: c.Want, Live: c.Live, Adopt: c.Owner != "", Ignored: c.Addon.IgnoredPaths(c.Object)}
 }
 
-// Transient reports an object whose absence is no drift: a hook, or a Job that deletes itself.
-func (c *Change) Transient() bool {
-	return len(c.Hooks) > 0 || c.GroupKind() == object.Job && ready.DeletesItself(c.Fields())
-}
+// Found returns the live object.
+func (c *Change) Found() snapshot.Found { return snapshot.Found{ID: c.ID, Ref: c.Ref, Live: c.Live} }
 
 // unjudged gives up on the object.
 func (c Change) unjudged(why *report.Refusal) Change {
@@ -70,6 +68,8 @@ func (c Change) standing(entry inventory.Entry) Change {
 	c.Action = None
 	c.Want = nil
 	if entry.Hash != "" {
+		entry.Kept = false
+		entry.KeptBy = ""
 		c.Standing = &entry
 	}
 	return c

@@ -27,7 +27,7 @@ type classifier struct {
 	changedCRDs map[*addon.Object]bool
 }
 
-// classifyAll returns a change for each lasting object.
+// classifyAll returns a change for each ordinary object.
 func (c *classifier) classifyAll(ctx context.Context, observed []snapshot.Observed) map[*addon.Object]*Change {
 	var builtin, custom []snapshot.Observed
 	for _, o := range observed {
@@ -77,7 +77,7 @@ func (c *classifier) classify(ctx context.Context, o snapshot.Observed) Change {
 	if refusal != nil {
 		return change.unjudged(refusal)
 	}
-	apply.Cede(want, change.Live, c.cluster.Autoscaled(ctx, change.Observed))
+	c.cluster.Yield(ctx, change.Observed, want)
 	change.Want = want
 	if change.Live == nil {
 		change.Action = Create
@@ -92,10 +92,11 @@ func (c *classifier) isSettled(change Change) bool {
 		return false
 	}
 	if change.Live == nil {
-		return change.Entry.Transient // a Job that ran, and deleted itself
+		return change.Entry.Transient && change.Transient() // a Job that ran, and deleted itself
 	}
 	// Only the server can tell whether a secret's value changed.
-	return change.Intact() && change.Owner == "" && !change.Secret && !ready.JobFailed(change.Live) && !kube.Terminating(change.Live)
+	untouched := change.Intact() && !apply.HalfApplied(change.Live)
+	return untouched && change.Owner == "" && !change.Secret && !ready.JobFailed(change.Live) && !kube.Terminating(change.Live)
 }
 
 func (c *classifier) classifyExisting(ctx context.Context, change Change) Change {
@@ -136,8 +137,8 @@ func (c *classifier) canBorrow(change Change) bool {
 }
 
 func (c *classifier) classifyTerminating(change Change) Change {
-	// These two are what an interrupted run may have been replacing.
-	replaceable := change.GroupKind() == object.Job || change.GroupKind() == object.CRD && slices.Contains(c.ReplaceCRDs, change.Name)
+	// These are what an interrupted run may have been replacing or deleting.
+	replaceable := kube.Orphaning(change.Live) || change.GroupKind() == object.Job || change.GroupKind() == object.CRD && slices.Contains(c.ReplaceCRDs, change.Name)
 	switch {
 	case replaceable && change.Owner == "":
 		change.Action = Recreate

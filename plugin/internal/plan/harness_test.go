@@ -49,6 +49,8 @@ func (s server) Preview(_ context.Context, change apply.Change) (*unstructured.U
 	return change.Want, s.answer
 }
 
+func (s server) PreviewAsNew(context.Context, apply.Change) error { return s.answer }
+
 func (server) Allowed(context.Context, string, kube.Ref) (bool, error) { return true, nil }
 
 func workspace(t *testing.T, header string, addons map[string][]string) scope.Workspace {
@@ -77,7 +79,7 @@ func (s situation) snapshot(t *testing.T) *snapshot.Snapshot {
 	absent := slices.Concat(live, kubetest.Parse(t, s.gone...))
 	before := workspace(t, "", s.installed)
 	for _, a := range before.All {
-		record := newAddon(order.Step{Addon: a}, nil, before.Settings.Rendering).Next
+		record := newAddon(order.Step{Addon: a}, inv, before).Next
 		record.Needs = a.Needs
 		inv.Addons[a.ID()] = record
 		for _, o := range a.Objects {

@@ -1,8 +1,12 @@
 package plan
 
 import (
+	"cmp"
+	"context"
+	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
@@ -19,22 +23,71 @@ func hookEvent(a *Addon) string {
 	return "install"
 }
 
-func (c *classifier) classifyHook(o snapshot.Observed, event string) Change {
-	change := c.newChange(o)
-	if o.Problem != nil && !o.Unread {
-		return change.unjudged(o.Problem)
+// addHooks gives an addon, whose ordinary objects are classified, its hooks.
+func (c *classifier) addHooks(ctx context.Context, a *Addon, observed []snapshot.Observed) {
+	a.Event = hookEvent(a)
+	runs := func(o *addon.Object) bool { return o.RunsAt("pre", a.Event) || o.RunsAt("post", a.Event) }
+	for _, change := range a.Objects {
+		if slices.ContainsFunc(change.Twins, runs) {
+			*change = c.applyAgain(ctx, *change)
+		}
 	}
-	if !o.RunsAt("pre", event) && !o.RunsAt("post", event) {
-		return change
+	for _, o := range observed {
+		if len(o.Hooks) == 0 {
+			continue
+		}
+		change := c.newChange(o)
+		switch {
+		case o.Problem != nil && !o.Unread:
+			change = change.unjudged(o.Problem)
+		case runs(o.Object):
+			change = c.classifyHook(ctx, change)
+		case !slices.ContainsFunc(o.Twins, runs) && needsLook(change):
+			change = c.classify(ctx, o)
+		}
+		if change.Want != nil && change.Action != RunHook {
+			a.Objects = append(a.Objects, &change)
+		} else {
+			a.Hooks = append(a.Hooks, &change)
+		}
 	}
-	want, refusal := c.render(o)
+}
+
+// needsLook reports a lasting hook that may have to be repaired.
+func needsLook(change Change) bool {
+	return change.Repaired(change.Hash) && !change.Superseded(change.Hash)
+}
+
+func (c *classifier) classifyHook(ctx context.Context, change Change) Change {
+	want, refusal := c.render(change.Observed)
 	if refusal != nil {
 		return change.unjudged(refusal)
+	}
+	if c.Atomic && change.Lasts() && change.Live != nil {
+		change.Observed = c.cluster.Whole(ctx, change.Observed) // to be able to put it back
 	}
 	apply.Cede(want, nil, false)
 	change.Want = want
 	change.Action = RunHook
-	change.Reason = strings.Join(o.Hooks, ", ") + " hook"
-	change.Owner = o.Foreign(c.cluster.Inventory, c.scope.Set.Name)
+	change.Reason = strings.Join(change.Hooks, ", ") + " hook"
+	change.Owner = change.Foreign(c.cluster.Inventory, c.scope.Set.Name)
+	change.Refusal = c.checkValues(ctx, change)
+	return change
+}
+
+// applyAgain makes sure that an ordinary object is written after the hook of the same name.
+func (c *classifier) applyAgain(ctx context.Context, change Change) Change {
+	if change.Want != nil || change.Refusal != nil {
+		return change
+	}
+	change.Observed = c.cluster.Whole(ctx, change.Observed)
+	want, refusal := c.render(change.Observed)
+	refusal = cmp.Or(refusal, change.Problem)
+	if refusal != nil {
+		return change.unjudged(refusal)
+	}
+	c.cluster.Yield(ctx, change.Observed, want)
+	change.Want = want
+	change.Standing = nil
 	return change
 }

@@ -5,10 +5,11 @@ import (
 	"maps"
 	"sync"
 
-	"example.com/kubectl-addons/internal/object"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/inventory"
-	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/scope"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
@@ -28,7 +29,10 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 		found, err := cluster.CNIs(ctx)
 		return err != nil || len(found) > 0 // doubt must never bring a CNI
 	}
-	selected, err := selectAddons(w, cluster.Inventory, r, cluster.Cloud.Provider, hasCNI)
+	namespaces := func() ([]*unstructured.Unstructured, error) {
+		return cluster.List(ctx, kube.Namespaces.In(""), kube.Query{Detail: kube.Metadata})
+	}
+	selected, err := selectAddons(w, cluster.Inventory, r, clusterFacts{provider: cluster.Cloud.Provider, hasCNI: hasCNI, namespaces: namespaces})
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +54,16 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	p.Add(network.findings)
 	p.Cluster = nextCluster(cluster.Inventory.Cluster, network.record, w)
 	pl.planRemovals(ctx, p, network.outgoing)
+	pl.clearObstacles(p)
+	p.Add(pl.checkReplacements(ctx, p.Addons))
+	p.Add(checkShared(p.Addons, w.Settings.Rendering))
+	p.Add(w.Settings.Findings)
 
 	for _, a := range p.Addons {
+		for _, change := range a.All() {
+			p.AddRefusal(change.Refusal)
+		}
+		p.Add(checkSelectors(a))
 		p.Add(checkOwnership(a, r.Adopt))
 		p.Add(checkContent(a, w.Settings.Rendering))
 		p.Add(checkDowngrade(a))
@@ -70,7 +82,7 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 // Offline plans what the files alone can tell: the addons and their order. provider names the cluster's cloud.
 func Offline(w scope.Workspace, provider func() (string, error), r Request) (*Plan, error) {
 	none := &inventory.Inventory{}
-	selected, err := selectAddons(w, none, r, provider, func() bool { return false })
+	selected, err := selectAddons(w, none, r, clusterFacts{provider: provider, hasCNI: func() bool { return false }})
 	if err != nil {
 		return nil, err
 	}
@@ -91,16 +103,16 @@ func (pl planner) planObjects(ctx context.Context, p *Plan) {
 		addons = append(addons, a.Addon)
 	}
 	observation := pl.cluster.Observe(ctx, addons, pl.scope.APIs)
-	var lasting []snapshot.Observed
+	var ordinary []snapshot.Observed
 	for _, a := range p.Addons {
 		for _, o := range observation.Objects[a.ID()] {
 			if len(o.Hooks) == 0 {
-				lasting = append(lasting, o)
+				ordinary = append(ordinary, o)
 			}
 		}
 	}
 	c := &classifier{planner: pl, addons: p.Addons, namespaces: observation.Namespaces}
-	changes := c.classifyAll(ctx, lasting)
+	changes := c.classifyAll(ctx, ordinary)
 
 	for _, a := range p.Addons {
 		observed := observation.Objects[a.ID()]
@@ -109,18 +121,12 @@ func (pl planner) planObjects(ctx context.Context, p *Plan) {
 				a.Objects = append(a.Objects, change)
 			}
 		}
-		a.Event = hookEvent(a)
-		for _, o := range observed {
-			if len(o.Hooks) > 0 {
-				a.Hooks = append(a.Hooks, new(c.classifyHook(o, a.Event)))
-			}
-		}
+		c.addHooks(ctx, a, observed)
 		a.CreateNamespace = lacksNamespace(a, observation.Namespaces)
 		for _, change := range a.All() {
 			if change.Standing != nil {
 				a.Next.Objects[change.ID] = *change.Standing
 			}
-			p.AddRefusal(change.Refusal)
 			p.Incomplete = p.Incomplete || change.Unjudged
 		}
 	}
@@ -136,14 +142,4 @@ func nextCluster(found inventory.Cluster, network inventory.CNI, w scope.Workspa
 		delete(next.Sets, w.Set.Name)
 	}
 	return next
-}
-
-func checkContent(a *Addon, settings addon.Settings) (f report.Findings) {
-	for _, err := range missingVariables(a.Addon, settings) {
-		f.Refuse(report.MissingVariable, a.ID(), "%v", err)
-	}
-	if n := len(a.Addon.Objects); n > object.MaxPerAddon {
-		f.Refuse(report.TooManyObjects, a.ID(), "%s has %d objects, and an addon may have %d: split it", a.ID(), n, object.MaxPerAddon)
-	}
-	return f
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/report"
@@ -38,7 +40,7 @@ func warnOfHelmReleases(a *Addon) (f report.Findings) {
 		}
 		if namespace, name, ok := strings.Cut(apply.HelmRelease(change.Live), "/"); ok {
 			f.Warn("Helm still lists the release %s/%s, and `helm uninstall` would delete what we adopt. Afterwards, make Helm forget it:\n"+
-				"  kubectl delete secret -n %[1]s -l owner=helm,name=%[2]s", namespace, name)
+				"  %s", namespace, name, shellescape.QuoteCommand([]string{"kubectl", "delete", "secret", "-n", namespace, "-l", "owner=helm,name=" + name}))
 		}
 	}
 	return f

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -34,8 +36,7 @@ func neededPermissions(p *Plan, atomic bool) permissions {
 	records := kube.ConfigMaps.In(inventory.Namespace)
 	needed.need(inventory.LeaseRef, "create", "update", "delete")
 	needed.need(records, "create", "patch")
-	removals := slices.Clone(p.Removals())
-	if len(removals) > 0 {
+	if len(p.Removals()) > 0 {
 		needed.need(records, "delete")
 	}
 	for _, a := range p.Addons {
@@ -44,10 +45,14 @@ func neededPermissions(p *Plan, atomic bool) permissions {
 		}
 		for _, change := range a.All() {
 			needed.need(change.Ref, verbsFor(change, atomic)...)
+			// The plan has listed the claims only for the deletions that it is sure of.
+			deletesHook := change.Action == RunHook && (change.Live != nil || !change.Lasts())
+			if deletesHook || atomic && change.Action == Create {
+				needed.need(kube.Claims.In(change.Ref.Namespace), "list")
+			}
 		}
-		removals = append(removals, a.Dropped)
 	}
-	for _, r := range removals {
+	for _, r := range p.AllRemovals() {
 		for _, d := range slices.Concat(r.Doomed(), r.Instances()) {
 			needed.need(d.Ref, "delete")
 		}
@@ -82,12 +87,14 @@ func checkPermissions(ctx context.Context, server Server, needed permissions) (f
 		return f
 	}
 	asked := slices.Collect(maps.Keys(needed))
-	answers := kube.Map(asked, func(p permission) bool { return permitted(ctx, server, p, needed[p]) })
+	answers := kube.Map(asked, func(p permission) error { return checkPermission(ctx, server, p, needed[p]) })
 	denied := map[string][]string{}
 	for i, p := range asked {
-		if !answers[i] {
+		if errors.Is(answers[i], errDenied) {
 			resource := p.collection.Describe()
 			denied[resource] = append(denied[resource], p.verb)
+		} else if answers[i] != nil {
+			f.Refuse(report.Unverified, "", "checking your permissions: %v", answers[i])
 		}
 	}
 	for resource, verbs := range denied {
@@ -97,13 +104,21 @@ func checkPermissions(ctx context.Context, server Server, needed permissions) (f
 	return f
 }
 
-func permitted(ctx context.Context, server Server, p permission, names []string) bool {
-	allowed := func(name string) bool {
-		ref := p.collection
-		ref.Name = name
-		ok, _ := server.Allowed(ctx, p.verb, ref)
-		return ok
+var errDenied = errors.New("denied")
+
+// checkPermission returns errDenied, or why the server could not be asked, or nil.
+func checkPermission(ctx context.Context, server Server, p permission, names []string) error {
+	allowed, err := server.Allowed(ctx, p.verb, p.collection)
+	if allowed || err != nil {
+		return err
 	}
 	// A role may be limited to certain names.
-	return allowed("") || !slices.ContainsFunc(names, func(name string) bool { return !allowed(name) })
+	for _, name := range names {
+		ref := p.collection
+		ref.Name = name
+		if allowed, err := server.Allowed(ctx, p.verb, ref); !allowed {
+			return cmp.Or(err, errDenied)
+		}
+	}
+	return nil
 }

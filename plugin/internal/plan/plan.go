@@ -24,14 +24,18 @@ type Request struct {
 	Adopt, Recreate, ReplaceCNI, Prune, Purge, Atomic bool
 	ReplaceCRDs                                       []string
 
+	// Uninstalls says that the run only removes, and so has no roll-out.
+	Uninstalls bool
+
 	// TryNewCRDs gives new CRDs a dry run too. That costs the server as much as storing them,
 	// and one that fails harms nothing, so a run that goes on to write does without.
 	TryNewCRDs bool
 }
 
-// Server answers what a snapshot cannot. Neither question stores anything.
+// Server answers what a snapshot cannot. No question stores anything.
 type Server interface {
 	Preview(ctx context.Context, change apply.Change) (*unstructured.Unstructured, error)
+	PreviewAsNew(ctx context.Context, change apply.Change) error
 	Allowed(ctx context.Context, verb string, ref kube.Ref) (bool, error)
 }
 
@@ -41,6 +45,11 @@ type Connected struct{ *kube.Client }
 // Preview has the server try a change.
 func (c Connected) Preview(ctx context.Context, change apply.Change) (*unstructured.Unstructured, error) {
 	return change.Preview(ctx, c.Client)
+}
+
+// PreviewAsNew has the server try to create the object.
+func (c Connected) PreviewAsNew(ctx context.Context, change apply.Change) error {
+	return change.PreviewAsNew(ctx, c.Client)
 }
 
 // Plan is all that a run is to do, and all that speaks against it. Nothing changes it once it is made.
@@ -55,6 +64,10 @@ type Plan struct {
 	OldCNI   *Removal
 	Addons   []*Addon
 	Departed []*Removal
+	// Renamed are the records of departed addons that move here from the set's former name.
+	Renamed []*inventory.Record
+	// Uninstalls is as in the Request.
+	Uninstalls bool
 
 	// Incomplete says that an object could not be read or rendered, so the plan does not tell all that differs.
 	Incomplete bool
@@ -71,12 +84,26 @@ func (p *Plan) Removals() []*Removal {
 	return append([]*Removal{p.OldCNI}, p.Departed...)
 }
 
+// AllRemovals adds what the addons dropped, and is in the order of carrying out.
+func (p *Plan) AllRemovals() []*Removal {
+	var all []*Removal
+	if p.OldCNI != nil {
+		all = append(all, p.OldCNI)
+	}
+	for _, a := range p.Addons {
+		if a.Dropped != nil {
+			all = append(all, a.Dropped)
+		}
+	}
+	return append(all, p.Departed...)
+}
+
 // ChangesCluster reports whether the cluster's own record is to be written.
 func (p *Plan) ChangesCluster() bool { return !p.Cluster.Equal(p.Found.Cluster) }
 
 // Writes reports whether the run has anything to write, if only to the inventory.
 func (p *Plan) Writes() bool {
-	if p.ChangesCluster() || len(p.Removals()) > 0 {
+	if p.ChangesCluster() || len(p.Removals()) > 0 || len(p.Renamed) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(p.Addons, func(a *Addon) bool {

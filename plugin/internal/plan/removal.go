@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
 // Removal is what leaves one addon's record: the objects that a release dropped, or the entire addon.
@@ -36,15 +38,35 @@ func (r *Removal) Instances() []*Deletion {
 	return all
 }
 
+// ReasonToKeep says why data stays, and how to delete it.
+func (r *Removal) ReasonToKeep(found snapshot.Found) string {
+	why := "it may hold data"
+	if object.MarkedKeep(found.Live.Object) {
+		why = "it is marked keep"
+	}
+	if r.Entire {
+		return why + "; uninstall " + r.Record.Addon + " --purge deletes it"
+	}
+	return why + "; install --purge deletes it"
+}
+
+// changesRecord overlooks what was never created: such an entry is no reason for a write.
 func (r *Removal) changesRecord() bool {
-	return r != nil && slices.ContainsFunc(r.Deletions, func(d *Deletion) bool { return d.Decision == Forget || d.Decision == Delete })
+	return r != nil && slices.ContainsFunc(r.Deletions, func(d *Deletion) bool {
+		return d.Decision == Forget && !d.NeverCreated() || d.Decision == Delete || d.Decision == Keep && !d.Entry.Kept
+	})
+}
+
+// shrinks reports whether anything leaves the record.
+func (r *Removal) shrinks() bool {
+	return slices.ContainsFunc(r.Deletions, func(d *Deletion) bool { return d.Decision == Forget || d.Decision == Delete })
 }
 
 func (r *Removal) reported() []*Deletion {
 	if r == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.Deletions), func(d *Deletion) bool { return d.Decision != Delete && d.Reason == "" })
+	return Reported(r.Deletions)
 }
 
 func (r *Removal) effect() Effect {
@@ -60,34 +82,54 @@ func (pl planner) planRemovals(ctx context.Context, p *Plan, oldCNI *inventory.R
 	if oldCNI != nil {
 		p.OldCNI = &Removal{Record: oldCNI, Entire: true}
 	}
-	for _, r := range p.Found.Records() {
-		if _, err := pl.scope.Set.Find(r.Addon); err == nil || r.Set != p.Set || r == oldCNI {
+	pl.planDepartures(p)
+	p.Add(checkDependants(p, pl.scope.Set))
+	for _, a := range p.Addons {
+		// With a file missing, there is no telling what the addon still ships.
+		if record := p.Found.Find(a.ID()); record != nil && a.Err == nil {
+			a.Dropped = &Removal{Record: record}
+		}
+	}
+	p.Add(pl.planDeletions(ctx, p.Addons, p.AllRemovals()))
+	p.Departed = slices.DeleteFunc(p.Departed, func(r *Removal) bool { return r.Record.State == inventory.Removed && !r.shrinks() })
+	for _, r := range p.Departed {
+		record := r.Record
+		if strings.HasPrefix(record.Addon, manifests.TypeCNI+"/") && record.State != inventory.Removed {
+			p.Ask("This removes %s, the cluster's CNI, and pods lose their network.", record.Addon)
+		}
+		if record.Workspace != "" && record.Workspace != pl.scope.Origin {
+			p.Ask("This removes %s, which was installed from another workspace: %s. If that one is still in use, give one of the two sets another name.",
+				record.Addon, record.Workspace)
+		}
+	}
+	pl.planCloudRemovals(ctx, p)
+}
+
+// planDepartures finds the records of the addons that have left the set, also where the set is being renamed.
+func (pl planner) planDepartures(p *Plan) {
+	former := pl.scope.Settings.FormerName
+	for _, r := range p.Found.WithRemains() {
+		_, err := pl.scope.Set.Find(r.Addon)
+		if err == nil || p.OldCNI != nil && r == p.OldCNI.Record || r.Set != p.Set && r.Set != former {
 			continue
+		}
+		// With no proof that it came from here, the former set may live on in another workspace.
+		if r.Set != p.Set && (r.Workspace == "" || r.Workspace != pl.scope.Origin) {
+			p.Warn("%s stays with the set %q. If that was this set's name, remove the addon with `uninstall %[1]s --adopt`", r.Addon, r.Set)
+			continue
+		}
+		if r.Set != p.Set {
+			renamed := r.Clone()
+			renamed.MoveTo(p.Set)
+			p.Renamed = append(p.Renamed, renamed)
 		}
 		if pl.Prune {
 			p.Departed = append(p.Departed, &Removal{Record: r, Entire: true})
-		} else {
+		} else if r.State != inventory.Removed {
 			p.Warn("%s is installed but no longer in the set: remove it with `install --prune`", r.Addon)
 		}
 	}
 	p.Departed = inRemovalOrder(p.Departed)
-	p.Add(checkDependants(p, pl.scope.Set))
-
-	removals := slices.Clone(p.Removals())
-	for _, a := range p.Addons {
-		// With a file missing, there is no telling what the addon still ships.
-		if a.Old != nil && a.Err == nil {
-			a.Dropped = &Removal{Record: a.Old}
-			removals = append(removals, a.Dropped)
-		}
-	}
-	p.Add(pl.planDeletions(ctx, p.Addons, removals))
-	for _, r := range p.Departed {
-		if strings.HasPrefix(r.Record.Addon, manifests.TypeCNI+"/") {
-			p.Ask("This removes %s, the cluster's CNI, and pods lose their network.", r.Record.Addon)
-		}
-	}
-	pl.planCloudRemovals(ctx, p)
 }
 
 func (pl planner) planCloudRemovals(ctx context.Context, p *Plan) {
@@ -123,6 +165,9 @@ func firstFree(removals []*Removal, waitsFor func(*inventory.Record, string) boo
 // checkDependants refuses to remove an addon that one which stays needs.
 func checkDependants(p *Plan, set manifests.Set) (f report.Findings) {
 	for _, r := range p.Departed {
+		if r.Record.State == inventory.Removed {
+			continue
+		}
 		id := r.Record.Addon
 		var dependants []string
 		for _, other := range p.Found.Records() {

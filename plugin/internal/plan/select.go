@@ -24,10 +24,18 @@ type selection struct {
 	filesDiffer bool
 }
 
-// selectAddons chooses the CNI, and orders the addons. hasCNI says whether the cluster has a CNI from anywhere.
-func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, provider func() (string, error), hasCNI func() bool) (*selection, error) {
+// clusterFacts are what choosing and ordering may have to know. Each is asked for only if it matters.
+type clusterFacts struct {
+	provider func() (string, error)
+	// hasCNI says whether the cluster has a CNI from anywhere.
+	hasCNI     func() bool
+	namespaces order.LiveNamespaces
+}
+
+// selectAddons chooses the CNI, and orders the addons.
+func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, facts clusterFacts) (*selection, error) {
 	var named []manifests.Addon
-	request := order.Request{Listed: w.Set.Order == manifests.OrderListed}
+	request := order.Request{Listed: w.Set.Order == manifests.OrderListed, Namespaces: facts.namespaces}
 	if len(r.Names) > 0 {
 		var err error
 		if named, err = w.Set.Select(r.Names); err != nil {
@@ -42,7 +50,7 @@ func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, provid
 	if err != nil {
 		return nil, report.Refuse(report.CNINotChosen, "", "%v", err)
 	}
-	narrowed, err := w.Narrow(choice.Name, provider)
+	narrowed, err := w.Narrow(choice.Name, facts.provider)
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +59,13 @@ func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, provid
 		if r.ReplaceCNI {
 			request.Named = append(request.Named, choice.ID())
 		}
-		request.BringCNI = inv.CNI().Name == "" && !hasCNI()
+		request.BringCNI = inv.CNI().Name == "" && !facts.hasCNI()
 	}
 	steps, cycle := order.Make(request)
 
 	s := &selection{scope: narrowed, cni: choice}
 	for _, step := range steps {
-		s.addons = append(s.addons, newAddon(step, inv.Addons[step.ID()], w.Settings.Rendering))
+		s.addons = append(s.addons, newAddon(step, inv, w))
 		s.findings.Add(checkNeedsCNI(step.Addon, choice))
 	}
 	var fileErrors []error

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/kubectl-addons/internal/object"
@@ -15,9 +16,10 @@ import (
 
 // Uninstall plans the removal of the addons in r.Names. It goes by the inventory, and needs no files.
 func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, server Server, r Request) (*Plan, error) {
+	r.Uninstalls = true
 	inv := cluster.Inventory
 	pl := planner{Request: r, scope: &scope.Scope{Workspace: w}, cluster: cluster, server: server}
-	p := &Plan{Set: w.Set.Name, Found: inv, Cluster: inv.Cluster}
+	p := &Plan{Set: w.Set.Name, Found: inv, Cluster: inv.Cluster, Uninstalls: true}
 	var removals []*Removal
 	seen := map[string]bool{}
 	for _, name := range r.Names {
@@ -25,37 +27,41 @@ func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapsho
 		if err != nil {
 			return nil, err
 		}
-		switch record := inv.Addons[id]; {
+		record := cmp.Or(inv.Find(id), pl.leftovers(id))
+		switch {
 		case seen[id]:
-		case record == nil:
-			removals = append(removals, &Removal{Record: pl.leftovers(id), Entire: true})
-		case record.Set != w.Set.Name:
-			p.Refuse(report.OwnedByOthers, id, "%s was installed by the set %q, and this is %q: "+
-				"uninstall it from that workspace, or move it here with `install --adopt`", id, record.Set, w.Set.Name)
-		default:
+		case record.Set == w.Set.Name || r.Adopt:
 			removals = append(removals, &Removal{Record: record, Entire: true})
-			p.Ask("This uninstalls %s.", id)
-			if id == manifests.TypeCNI+"/"+inv.CNI().Name {
-				p.Ask("That is the cluster's CNI, so pods lose their network.\n%s", cni.Leftovers)
-			}
+		case record.State == inventory.Removed:
+			p.Warn("%s is not installed, and what is left of it belongs to the set %q: to purge that from here, pass --adopt", id, record.Set)
+		default:
+			p.Refuse(report.OwnedByOthers, id, "%s was installed by the set %q, and this is %q: "+
+				"uninstall it from that workspace, or move it here with `install --adopt`, or pass --adopt", id, record.Set, w.Set.Name)
 		}
 		seen[id] = true
 	}
+	removals = inRemovalOrder(removals)
 	p.Add(pl.planDeletions(ctx, nil, removals))
 	for _, removal := range removals {
 		id := removal.Record.Addon
 		switch {
 		case inv.Addons[id] != nil:
-		case len(removal.Doomed()) > 0:
+			p.Ask("This uninstalls %s.", id)
+			if id == manifests.TypeCNI+"/"+inv.CNI().Name {
+				p.Ask("That is the cluster's CNI, so pods lose their network.\n%s", cni.Leftovers)
+			}
+		case len(removal.Doomed()) > 0 || inv.Remains[id] != nil && removal.shrinks():
 			p.Ask("This purges what is left of %s.", id)
 		default:
 			p.Warn("%s is not installed", id)
+			for _, d := range removal.reported() {
+				p.Warn("%s: %s stays: %s", id, d.ID, d.Reason)
+			}
 			continue
 		}
 		p.Departed = append(p.Departed, removal)
 	}
 	if len(p.Departed) > 0 {
-		p.Departed = inRemovalOrder(p.Departed)
 		p.Add(checkDependants(p, w.Set))
 		pl.planCloudRemovals(ctx, p)
 		p.Add(checkPermissions(ctx, server, neededPermissions(p, false)))
@@ -63,10 +69,24 @@ func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapsho
 	return p, context.Cause(ctx)
 }
 
-// leftovers stands in for the record of an uninstalled addon, so that what was kept can still be purged.
+// UninstallOffline plans what the set alone can tell: the named addons, each before those that it needs.
+func UninstallOffline(set manifests.Set, names []string) (*Plan, error) {
+	named, err := set.Select(names)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Set: set.Name, Uninstalls: true}
+	for _, a := range named {
+		p.Departed = append(p.Departed, &Removal{Record: &inventory.Record{Addon: a.ID(), Needs: a.Needs}, Entire: true})
+	}
+	p.Departed = inRemovalOrder(p.Departed)
+	return p, nil
+}
+
+// leftovers stands in for the record of an uninstalled addon that has none, so that what was kept can still be purged.
 // As always, only objects that we wrote are deleted.
 func (pl planner) leftovers(id string) *inventory.Record {
-	record := &inventory.Record{Addon: id, Set: pl.scope.Set.Name, Objects: map[object.ID]inventory.Entry{}}
+	record := &inventory.Record{Addon: id, Set: pl.scope.Set.Name, State: inventory.Removed, Objects: map[object.ID]inventory.Entry{}}
 	a, err := pl.scope.Set.Find(id)
 	locked := pl.scope.Lock.Find(id)
 	if err != nil || locked == nil || !pl.Purge {

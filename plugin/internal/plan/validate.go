@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/internal/object"
@@ -20,6 +21,7 @@ func (c *classifier) validate(ctx context.Context, change Change) Change {
 	if obstacle := c.obstacle(change); obstacle != "" {
 		change.NotValidated = true
 		change.Reason = obstacle
+		change.Refusal = c.checkValues(ctx, change)
 		return change
 	}
 	if change.Live == nil && change.GroupKind() == object.CRD && !c.TryNewCRDs {
@@ -33,27 +35,62 @@ func (c *classifier) validate(ctx context.Context, change Change) Change {
 	case err == nil:
 		return accepted(change, after)
 	case isRejection(err):
-		change.Refusal = change.Refuse(report.RejectedByServer, "the server refuses %s: %v%s", change.ID, err, c.policyAdvice(change, err))
-	default:
-		// It may lack what this run brings first, such as its ServiceAccount, its role or a working webhook.
+		change.Refusal = c.rejected(change, err)
+	case mayPass(err):
 		change.NotValidated = true
 		change.Reason = err.Error()
+	default:
+		change.Refusal = change.Refuse(report.Unverified, "the dry run of %s failed: %v", change.ID, err)
 	}
 	return change
 }
 
+func (c *classifier) rejected(change Change, err error) *report.Refusal {
+	return change.Refuse(report.RejectedByServer, "the server refuses %s: %v%s%s", change.ID, err, c.policyAdvice(change, err), patchAdvice(change, err))
+}
+
 func isRejection(err error) bool {
+	return isInvalid(err) || kube.IsDenied(err) || kube.IsEscalation(err)
+}
+
+func isInvalid(err error) bool {
 	badRequest := apierrors.IsBadRequest(err) && !kube.IsDryRunUnsupported(err)
-	return badRequest || apierrors.IsInvalid(err) || kube.IsDenied(err) || kube.IsMalformed(err) || kube.IsEscalation(err)
+	return badRequest || apierrors.IsInvalid(err) || kube.IsMalformed(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
+// mayPass reports an answer that what the run brings first can mend: a ServiceAccount, a role, a working webhook or API.
+func mayPass(err error) bool {
+	missing := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err)
+	return missing || kube.IsWebhookDown(err) || kube.IsDryRunUnsupported(err) || apierrors.IsServiceUnavailable(err)
+}
+
+// checkValues is for an object that gets no dry run of its own. vendor has checked all of it but the values
+// of its variables, so a copy is tried as a new object, in a namespace that exists.
+func (c *classifier) checkValues(ctx context.Context, change Change) *report.Refusal {
+	_, served := c.cluster.APIs.Find(change.GroupVersionKind())
+	if !served || c.changedCRDs[change.CRD] || len(change.Addon.Variables(change.Object)) == 0 {
+		return nil
+	}
+	trial := apply.Change{Ref: change.Ref, Want: change.Want.DeepCopy()}
+	if trial.Ref.Namespace != "" && !c.namespaces[trial.Ref.Namespace].Exists {
+		trial.Ref.Namespace = metav1.NamespaceDefault
+		trial.Want.SetNamespace(metav1.NamespaceDefault)
+	}
+	// What a policy says there and now proves nothing.
+	if err := c.server.PreviewAsNew(ctx, trial); isInvalid(err) && !kube.IsDenied(err) {
+		return c.rejected(change, err)
+	}
+	return nil
 }
 
 // accepted drops an update that the server says would change nothing.
 func accepted(change Change, after *unstructured.Unstructured) Change {
 	change.After = after
-	if change.Action != Update || !apply.Same(after, change.Live) {
+	if change.Action != Update || !apply.Same(after, change.Live) || apply.HalfApplied(change.Live) {
 		return change
 	}
-	if change.Entry.Hash != change.Hash {
+	ignoresOthers := change.Entry.Ignored != "" && change.Entry.Ignored != change.Addon.IgnoredHash(change.Object)
+	if change.Entry.Hash != change.Hash || ignoresOthers {
 		change.Action = None
 		return change
 	}
@@ -89,20 +126,6 @@ func (c *classifier) needsChanging(id string) bool {
 	})
 }
 
-// policyAdvice is for a release that an admission policy of the installed one forbids.
-func (c *classifier) policyAdvice(change Change, denial error) string {
-	installed := c.cluster.Inventory.Addons[change.Addon.ID()]
-	if installed == nil {
-		return ""
-	}
-	for id := range installed.Objects {
-		if id.Kind == "ValidatingAdmissionPolicyBinding" && kube.IsDeniedByBinding(denial, id.Name) {
-			return "\nThat policy came with the installed release. To overrule it: kubectl delete validatingadmissionpolicybinding " + id.Name
-		}
-	}
-	return ""
-}
-
 func (c *classifier) classifyImmutable(ctx context.Context, change Change, err *apply.ImmutableError) Change {
 	switch kind := change.GroupKind(); {
 	case kind == object.CRD:
@@ -113,9 +136,21 @@ func (c *classifier) classifyImmutable(ctx context.Context, change Change, err *
 	case kind == object.Job || c.Recreate:
 		change.Action = Recreate
 		change.Reason = err.Error()
+		if kind == object.StatefulSet {
+			change.Reason += "; its pods and claims stay"
+		}
+		c.keepReplicas(ctx, change)
 	default:
 		change.Refusal = change.Refuse(report.ImmutableField,
 			"%s: %v: pass --recreate to delete and create it, or keep the old value with a patch", change.ID, err)
 	}
 	return change
+}
+
+// keepReplicas gives a workload that is created again the size that it was left to an autoscaler to choose.
+func (c *classifier) keepReplicas(ctx context.Context, change Change) {
+	isShipped := object.Get[any](change.Fields(), "spec", "replicas") != nil
+	if object.Get[any](change.Want.Object, "spec", "replicas") == nil && (isShipped || c.cluster.Autoscaled(ctx, change.Observed)) {
+		apply.Leave(change.Want, change.Live, []string{"/spec/replicas"})
+	}
 }

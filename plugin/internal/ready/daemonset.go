@@ -23,7 +23,7 @@ func daemonSet(ctx context.Context, c kube.Lister, u *unstructured.Unstructured)
 	}
 	s := ds.Status
 	if s.ObservedGeneration < ds.Generation {
-		return Verdict{Message: "not yet seen by its controller"}
+		return unseen
 	}
 	rolling := ds.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
 	good := s.NumberAvailable
@@ -31,9 +31,12 @@ func daemonSet(ctx context.Context, c kube.Lister, u *unstructured.Unstructured)
 		good = min(good, s.UpdatedNumberScheduled)
 	}
 	if good >= s.DesiredNumberScheduled {
-		return Verdict{Ready: true}
+		return Verdict{Ready: true, Message: notReplaced(u, int64(s.DesiredNumberScheduled-s.UpdatedNumberScheduled))}
 	}
 	pending := Verdict{Message: fmt.Sprintf("%d of %d pods are up to date and available", good, s.DesiredNumberScheduled)}
+	if !rolling {
+		pending.Message = fmt.Sprintf("%d of %d pods are available; %s", good, s.DesiredNumberScheduled, onDeleteNote)
+	}
 	if good == 0 {
 		return pending
 	}

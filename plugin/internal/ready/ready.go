@@ -49,6 +49,14 @@ func Judge(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Ver
 		}
 	case object.DaemonSet:
 		return daemonSet(ctx, c, u)
+	case object.StatefulSet:
+		if object.Get[string](u.Object, "spec", "updateStrategy", "type") == "OnDelete" {
+			return onDelete(u)
+		}
+	case object.Deployment:
+		if object.Get[bool](u.Object, "spec", "paused") {
+			return paused(u)
+		}
 	}
 	result, err := status.Compute(u)
 	if err != nil {
@@ -56,7 +64,7 @@ func Judge(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Ver
 		return Verdict{Ready: true}
 	}
 	if result.Status == status.CurrentStatus {
-		return Verdict{Ready: true}
+		return Verdict{Ready: true, Message: heldByPartition(u)}
 	}
 	// kstatus's Failed is not final here: a Deployment that ran out of time recovers once, say, the CNI is there.
 	return Verdict{Message: result.Message}
@@ -85,7 +93,7 @@ func job(u *unstructured.Unstructured) Verdict {
 		return Verdict{Failed: true, Message: "failed: " + message}
 	}
 	if object.Get[bool](u.Object, "spec", "suspend") {
-		return Verdict{Ready: true}
+		return Verdict{Ready: true, Message: object.IDOf(u).String() + " is suspended, so it is not waited for"}
 	}
 	return byCondition(u, "Complete")
 }

@@ -22,6 +22,10 @@ func daemonSetWith(strategy, status string) string {
 	return doc("apps/v1", "DaemonSet", "spec: {updateStrategy: {type: "+strategy+"}}, status: {desiredNumberScheduled: 2, "+status+"}")
 }
 
+func workload(kind, spec, status string) string {
+	return doc("apps/v1", kind, "spec: {replicas: 2, "+spec+"}, status: {observedGeneration: 2, replicas: 2, "+status+"}")
+}
+
 func TestJudge(t *testing.T) {
 	const crd, lostNode = "apiextensions.k8s.io/v1", "{apiVersion: v1, kind: Node, metadata: {name: far}, status: {conditions: [{type: Ready, status: Unknown}]}}"
 	const oneOfTwo = "observedGeneration: 2, updatedNumberScheduled: 2, numberAvailable: 1"
@@ -41,6 +45,12 @@ func TestJudge(t *testing.T) {
 		"an unseen DaemonSet":     {daemonSetWith("RollingUpdate", "observedGeneration: 1"), "", "pending", "not yet seen"},
 		"a DaemonSet short a pod": {daemonSetWith("RollingUpdate", oneOfTwo), "", "pending", "1 of 2 pods"},
 		"on an unreachable node":  {daemonSetWith("RollingUpdate", oneOfTwo), lostNode, "ready", "unreachable nodes: far"},
+		"its old pods, OnDelete":  {daemonSetWith("OnDelete", "observedGeneration: 2, numberAvailable: 2"), "", "ready", "2 pods of an earlier template"},
+		"OnDelete with no pod":    {workload("StatefulSet", "updateStrategy: {type: OnDelete}", ""), "", "pending", "0 of 2 pods are ready; its strategy is OnDelete"},
+		"held by a partition":     {workload("StatefulSet", "updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 1}}", "readyReplicas: 2, updatedReplicas: 1"), "", "ready", "partition is 1"},
+		"paused half way":         {workload("Deployment", "paused: true", "updatedReplicas: 1, availableReplicas: 2"), "", "pending", "kubectl rollout resume -n ns deployment/x"},
+		"paused at rest":          {workload("Deployment", "paused: true", "updatedReplicas: 2, availableReplicas: 2"), "", "ready", ""},
+		"a suspended Job":         {doc("batch/v1", "Job", "spec: {suspend: true}"), "", "ready", "suspended"},
 		"a DaemonSet's old pods":  {daemonSetWith("RollingUpdate", "observedGeneration: 2, numberAvailable: 2"), "", "pending", "0 of 2 pods"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -23,6 +23,8 @@ type Workspace struct {
 	// All is every addon of the set. It is empty for a run that needs no files.
 	All      []*addon.Addon
 	Settings Settings
+	// Origin says where the workspace is, the same in each checkout of it, or is "".
+	Origin string
 }
 
 // Scope is a Workspace narrowed to what one cluster can get.
@@ -57,6 +59,7 @@ func (w Workspace) Narrow(cniName string, provider func() (string, error)) (*Sco
 			s.Active[i] = &addon.Addon{Addon: a.Addon, Locked: a.Locked, Err: a.Err, Managed: true}
 		}
 	}
+	addon.MarkShared(s.Active)
 	s.APIs = order.IndexAPIs(s.Active)
 	return s, nil
 }
@@ -85,7 +88,7 @@ func (s *Scope) Shipped() map[object.ID][]string {
 // FindInstalled resolves a name among the set's addons and those that the cluster has a record of.
 func FindInstalled(set manifests.Set, inv *inventory.Inventory, name string) (string, error) {
 	known := manifests.Set{Addons: slices.Clone(set.Addons)}
-	for _, r := range inv.Records() {
+	for _, r := range inv.WithRemains() {
 		if _, err := set.Find(r.Addon); err != nil {
 			addonType, addonName, _ := strings.Cut(r.Addon, "/")
 			known.Addons = append(known.Addons, manifests.Addon{Type: addonType, Name: addonName})

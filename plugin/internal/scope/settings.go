@@ -10,6 +10,7 @@ import (
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/report"
 )
 
 // Given are the settings that a run was given.
@@ -19,6 +20,10 @@ type Given struct {
 	NoDigests *bool
 	// Reset forgets the last install's settings first.
 	Reset bool
+	// Unset names variables to forget.
+	Unset []string
+	// Adopt brings along the settings of the addons that are taken from another set.
+	Adopt bool
 }
 
 // Settings are the given ones, laid over those of the last install.
@@ -29,14 +34,21 @@ type Settings struct {
 	Remembered inventory.Settings
 	// Secrets are the values of the secret variables, which must stay out of all output.
 	Secrets []string
+	// FormerName is the set that a new one adopts its addons from, or "".
+	FormerName string
+	Findings   report.Findings
 }
 
 // ResolveSettings lays the given settings over those that the set's last install recorded.
 func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) Settings {
-	last := inv.Cluster.Sets[set.Name]
+	last, formerName, findings := lastSettings(set, inv, given)
 	if given.Reset {
-		last = inventory.Settings{}
+		last, findings = inventory.Settings{}, report.Findings{}
 	}
+	last.Variables = maps.Clone(last.Variables)
+	maps.DeleteFunc(last.Variables, func(name, _ string) bool { return slices.Contains(given.Unset, name) })
+	last.Secrets = slices.DeleteFunc(slices.Clone(last.Secrets), func(name string) bool { return slices.Contains(given.Unset, name) })
+	findings.Add(noteRemembered(set, last, given))
 	values := overlay(last.Variables, given.Variables)
 	mirrors := overlay(last.Mirrors, given.Mirrors)
 	// A mirror of URLs is for fetching. It relocates no image, and may hold a password.
@@ -49,6 +61,8 @@ func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) S
 	s := Settings{
 		Rendering:  addon.Settings{Set: set.Name, Mirrors: mirrors, NoDigests: noDigests, Variables: values},
 		Remembered: inventory.Settings{Mirrors: mirrors, NoDigests: noDigests, Variables: maps.Clone(values)},
+		FormerName: formerName,
+		Findings:   findings,
 	}
 	secretNames := slices.Clone(last.Secrets)
 	for _, a := range set.Addons {
@@ -73,6 +87,26 @@ func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) S
 		}
 	}
 	return s
+}
+
+// noteRemembered names the values that the run was not given and goes on using, since a key that is removed from a file is one.
+func noteRemembered(set manifests.Set, last inventory.Settings, given Given) (f report.Findings) {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(last.Variables)) {
+		_, isGiven := given.Variables[name]
+		matters := slices.ContainsFunc(set.Addons, func(a manifests.Addon) bool {
+			declared, ok := a.Variables[name]
+			return ok && (declared.Default == nil || *declared.Default != last.Variables[name])
+		})
+		if matters && !isGiven {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 {
+		f.Warn("not given, and so kept as the cluster remembers from an earlier install: %s. To drop that, pass --unset %s",
+			strings.Join(names, ", "), strings.Join(names, ","))
+	}
+	return f
 }
 
 // HasSecrets reports whether the set has, or ever had, a value for a secret variable.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ type Observed struct {
 	// Entry is from the addon's record. Listed says that the last run had, or was about to have, the object.
 	Entry  inventory.Entry
 	Listed bool
+	// Contested says that another addon's record has the object with other content, and so may have written it last.
+	Contested bool
 
 	// Live is nil if the object does not exist, and is only its metadata unless Whole is set.
 	Live  *unstructured.Unstructured
@@ -42,7 +45,40 @@ type Observed struct {
 
 // Intact reports, from metadata alone, that the object is as we last left it.
 func (o Observed) Intact() bool {
-	return o.Live != nil && o.Entry.UID == o.Live.GetUID() && o.Entry.Fields == apply.Fingerprint(o.Live)
+	if o.Live == nil || o.Entry.UID != o.Live.GetUID() || o.Entry.Fields != apply.Fingerprint(o.Live) {
+		return false
+	}
+	// A fingerprint misses our own writes of the same second, and the values that we left as they were.
+	writer := addon.Writer(o.Live)
+	writtenByOther := o.Contested || writer != "" && writer != cmp.Or(o.SharedWith, o.Addon).ID()
+	return !writtenByOther && (o.Entry.Ignored == "" || o.Entry.Ignored == o.Addon.IgnoredHash(o.Object))
+}
+
+// Transient reports an object whose absence is no drift: a hook that does not last, or a Job that deletes itself.
+func (o Observed) Transient() bool {
+	return !o.Lasts() || o.GroupKind() == object.Job && ready.DeletesItself(o.Fields())
+}
+
+// Repaired reports an object that is kept as it was applied: an ordinary one, or a lasting hook that has run.
+// hash is that of its content now. Of twins, that is the ordinary one, or else the hook that ran last.
+func (o Observed) Repaired(hash string) bool {
+	if len(o.Hooks) == 0 {
+		return true
+	}
+	hasOrdinaryTwin := slices.ContainsFunc(o.Twins, func(twin *addon.Object) bool { return len(twin.Hooks) == 0 })
+	return o.Listed && !o.Entry.Kept && !hasOrdinaryTwin && o.Lasts() && (len(o.Twins) == 0 || o.Entry.Hash == hash)
+}
+
+// Superseded reports a live hook that a later release changed and did not run. It stays as it is, as with Helm:
+// what it ran with is no longer at hand, and it may hold a password that is in use.
+func (o Observed) Superseded(hash string) bool {
+	return len(o.Hooks) > 0 && o.Live != nil && o.Entry.Hash != "" && o.Entry.Hash != hash
+}
+
+// Yield changes want so that it leaves alone what is others' to write.
+func (s *Snapshot) Yield(ctx context.Context, o Observed, want *unstructured.Unstructured) {
+	apply.Cede(want, o.Live, s.Autoscaled(ctx, o))
+	apply.Leave(want, o.Live, o.Addon.IgnoredPaths(o.Object))
 }
 
 // Namespace is the state of a namespace that an addon uses.
@@ -148,11 +184,14 @@ func (o Observed) Refuse(code report.Code, format string, args ...any) *report.R
 
 // locate finds the object's place in the API, now or once its provider is in.
 func (s *Snapshot) locate(a *addon.Addon, vendored *addon.Object, providers order.APIs) Observed {
-	provider := providers.Find(vendored.GroupKind())
+	provider := providers.Find(vendored.GroupKind(), a)
 	o := Observed{Object: vendored, Addon: a, CRD: provider.CRD}
 	if record := s.Inventory.Addons[a.ID()]; record != nil {
 		o.Entry, o.Listed = record.Objects[o.ID]
 	}
+	o.Contested = o.GroupKind() != object.Namespace && slices.ContainsFunc(s.Inventory.Claims(o.ID), func(r *inventory.Record) bool {
+		return r.Objects[o.ID].Hash != o.Entry.Hash
+	})
 	gvk := o.GroupVersionKind()
 	resource, served := s.APIs.Find(gvk)
 	switch {

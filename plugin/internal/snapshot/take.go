@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
+	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
@@ -38,7 +40,11 @@ func Take(ctx context.Context, c *kube.Client, config *rest.Config, cloud Cloud,
 			return err
 		})
 	}
-	if err := g.Wait(); err != nil {
+	err = g.Wait()
+	if apierrors.IsForbidden(err) {
+		return nil, inventory.RefuseAccess(err, beside != nil)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if waited {
@@ -56,7 +62,7 @@ func serverVersion(ctx context.Context, c *kube.Client, config *rest.Config) (st
 	}
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	if ctx.Err() == nil && (limited.Err() != nil || isNetwork) {
-		return "", fmt.Errorf("cannot reach the cluster at %s; check the kubeconfig and --context: %w", config.Host, err)
+		return "", fmt.Errorf("cannot reach the cluster at %s; check the kubeconfig and --context: %w", redact.URL(config.Host), err)
 	}
-	return "", fmt.Errorf("connecting to the cluster at %s: %w", config.Host, err)
+	return "", fmt.Errorf("connecting to the cluster at %s: %w", redact.URL(config.Host), err)
 }

@@ -2,6 +2,8 @@ package status
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"example.com/kubectl-addons/internal/object"
@@ -13,9 +15,18 @@ import (
 	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
-// objectStatus is what one lasting object adds to its addon's state. Each text may be empty.
+// Edit is an object whose fields differ from what was applied.
+type Edit struct {
+	object.ID
+	// Paths are written as `ignoreFields` takes them.
+	Paths []string
+}
+
+// objectStatus is what one object adds to its addon's state. Each text may be empty.
 type objectStatus struct {
 	unhealthy, drift, warning string
+	// edited are the paths that differ, where the server could be asked.
+	edited []string
 	// unjudged says that the object could not be read or rendered, for the reason in warning.
 	unjudged bool
 }
@@ -26,7 +37,11 @@ func (in *inspector) inspectObjects(ctx context.Context, a *addon.Addon, s Addon
 		s.Warnings = append(s.Warnings, refusal.Message)
 	}
 	unjudged := false
-	for _, o := range kube.Map(in.observation.Objects[a.ID()], func(o snapshot.Observed) objectStatus { return in.inspectObject(ctx, o) }) {
+	observed := in.observation.Objects[a.ID()]
+	for i, o := range kube.Map(observed, func(o snapshot.Observed) objectStatus { return in.inspectObject(ctx, o) }) {
+		if len(o.edited) > 0 {
+			s.Edits = append(s.Edits, Edit{ID: observed[i].ID, Paths: o.edited})
+		}
 		s.Unhealthy = appendText(s.Unhealthy, o.unhealthy)
 		s.Drift = appendText(s.Drift, o.drift)
 		s.Warnings = appendText(s.Warnings, o.warning)
@@ -56,18 +71,19 @@ func (in *inspector) inspectObject(ctx context.Context, o snapshot.Observed) obj
 	if unservedCRD {
 		o = in.cluster.Whole(ctx, o)
 	}
+	hash, secret := o.Addon.Hash(o.Object, in.scope.Settings.Rendering)
 	switch {
 	case o.Problem != nil:
 		return objectStatus{warning: o.Problem.Message, unjudged: true}
-	case len(o.Hooks) > 0:
+	case !o.Repaired(hash):
 		return objectStatus{}
 	case o.Unread:
 		return objectStatus{unhealthy: o.String() + ": its API does not answer"}
 	case o.Live == nil:
 		return missing(o)
 	}
-	s := in.driftOf(ctx, o)
-	if ready.Matters(o.GroupKind()) || unservedCRD {
+	s := in.driftOf(ctx, o, hash, secret)
+	if ready.Matters(o.GroupKind()) && len(o.Hooks) == 0 || unservedCRD {
 		verdict := ready.Judge(ctx, in.client, o.Live)
 		if !verdict.Ready {
 			s.unhealthy = o.String() + ": " + verdict.Message
@@ -79,7 +95,7 @@ func (in *inspector) inspectObject(ctx context.Context, o snapshot.Observed) obj
 }
 
 func missing(o snapshot.Observed) (s objectStatus) {
-	if o.Entry.UID == "" || o.Entry.Transient {
+	if o.Entry.UID == "" || o.Entry.Transient && o.Transient() {
 		return s
 	}
 	s.drift = o.String() + " was deleted"
@@ -89,7 +105,7 @@ func missing(o snapshot.Observed) (s objectStatus) {
 	return s
 }
 
-func (in *inspector) driftOf(ctx context.Context, o snapshot.Observed) objectStatus {
+func (in *inspector) driftOf(ctx context.Context, o snapshot.Observed, hash string, secret bool) objectStatus {
 	if o.Entry.Hash == "" {
 		return objectStatus{}
 	}
@@ -99,11 +115,13 @@ func (in *inspector) driftOf(ctx context.Context, o snapshot.Observed) objectSta
 	if o.Intact() {
 		return objectStatus{}
 	}
+	if o.Superseded(hash) {
+		return objectStatus{warning: fmt.Sprintf("%s: the hook %s may have been edited. It is from an earlier release, so install leaves it", o.Addon.ID(), o.ID)}
+	}
 	edited := objectStatus{drift: o.String() + " was edited"}
 	// Where the server cannot be asked, the fingerprint has the last word.
 	settings := in.scope.Settings.Rendering
-	hash, secret := o.Addon.Hash(o.Object, settings)
-	if hash != o.Entry.Hash || secret || o.Foreign(in.cluster.Inventory, settings.Set) != "" {
+	if secret && o.Addon.Withheld(o.Object, settings) != nil || o.Foreign(in.cluster.Inventory, settings.Set) != "" {
 		return edited
 	}
 	o = in.cluster.Whole(ctx, o)
@@ -114,13 +132,32 @@ func (in *inspector) driftOf(ctx context.Context, o snapshot.Observed) objectSta
 		return missing(o)
 	}
 	want, err := o.Addon.Render(o.Object, settings)
+	if _, lacksValue := errors.AsType[*addon.MissingError](err); lacksValue {
+		return edited
+	}
 	if err != nil {
 		return objectStatus{drift: edited.drift, warning: err.Error(), unjudged: true}
 	}
-	apply.Cede(want, o.Live, in.cluster.Autoscaled(ctx, o))
+	shipped := want.DeepCopy()
+	in.cluster.Yield(ctx, o, want)
+	if hash != o.Entry.Hash {
+		// What was applied is no longer at hand, and the addon shows as outdated in any case.
+		if explained := !apply.Same(shipped, want) && !apply.EditedByHand(o.Live); explained {
+			return objectStatus{}
+		}
+		return edited
+	}
+	// A shared object has the labels of an addon that may have left the set since.
+	if !o.Contested && apply.OwnsLabel(o.Live, addon.NameLabel) && apply.OwnsLabel(o.Live, addon.TypeLabel) {
+		apply.Leave(want, o.Live, []string{"/metadata/labels/kubectl-addons~1type", "/metadata/labels/kubectl-addons~1name"})
+	}
 	after, err := apply.Change{Ref: o.Ref, Want: want, Live: o.Live}.Preview(ctx, in.client)
-	if err == nil && apply.Same(after, o.Live) {
+	if err != nil {
+		return edited
+	}
+	if apply.Same(after, o.Live) {
 		return objectStatus{}
 	}
+	edited.edited = apply.Differences(after, o.Live)
 	return edited
 }

@@ -29,6 +29,7 @@ const (
 	Incomplete   State = "incomplete"
 	NotInSet     State = "not in set"
 	OtherSet     State = "other set"
+	Uninstalled  State = "uninstalled"
 )
 
 // Addon is one addon's state.
@@ -43,7 +44,10 @@ type Addon struct {
 	Healthy   *bool
 	Unhealthy []string
 	Drift     []string
-	Warnings  []string
+	Edits     []Edit
+	// Kept names what is on the cluster and on record, though no addon ships it.
+	Kept     []string
+	Warnings []string
 }
 
 // Request says what to report on.
@@ -95,7 +99,8 @@ func Report(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, 
 		}
 	}
 	in.observation = cluster.Observe(ctx, slices.Collect(maps.Values(in.inspected)), narrowed.APIs)
-	return kube.Map(ids, func(id string) Addon { return in.statusOf(ctx, id) }), nil
+	addons := kube.Map(ids, func(id string) Addon { return in.withKept(ctx, in.statusOf(ctx, id)) })
+	return slices.DeleteFunc(addons, func(a Addon) bool { return a.State == Uninstalled && len(a.Kept) == 0 && len(r.Names) == 0 }), nil
 }
 
 func subjects(set manifests.Set, inv *inventory.Inventory, names []string) ([]string, error) {
@@ -112,7 +117,7 @@ func subjects(set manifests.Set, inv *inventory.Inventory, names []string) ([]st
 	for _, a := range set.Addons {
 		ids = append(ids, a.ID())
 	}
-	for _, r := range inv.Records() {
+	for _, r := range inv.WithRemains() {
 		if r.Set == set.Name && !slices.Contains(ids, r.Addon) {
 			ids = append(ids, r.Addon)
 		}
@@ -148,7 +153,10 @@ func (in *inspector) statusOf(ctx context.Context, id string) Addon {
 func (in *inspector) stateOf(id, version, revision string) State {
 	record, a := in.cluster.Inventory.Addons[id], in.inspected[id]
 	name, isCNI := strings.CutPrefix(id, manifests.TypeCNI+"/")
+	_, notListed := in.scope.Set.Find(id)
 	switch {
+	case record == nil && notListed != nil:
+		return Uninstalled
 	case record == nil && isCNI && name != in.chosenCNI && in.chosenCNI != "":
 		return NotChosen
 	case record == nil:

@@ -44,9 +44,10 @@ func resourceOf(u *unstructured.Unstructured) kube.Resource {
 
 // APIs returns a discovery that serves the kinds of the objects.
 func (objects Objects) APIs() kube.APIs {
-	apis := kube.APIs{Kinds: map[schema.GroupKind][]kube.Resource{}}
+	apis := kube.APIs{Kinds: map[schema.GroupKind][]kube.Resource{}, Collected: map[schema.GroupKind]bool{}}
 	for _, u := range objects {
 		apis.Kinds[u.GroupVersionKind().GroupKind()] = []kube.Resource{resourceOf(u)}
+		apis.Collected[u.GroupVersionKind().GroupKind()] = true
 	}
 	return apis
 }

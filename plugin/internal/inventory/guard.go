@@ -1,0 +1,67 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/report"
+)
+
+// guard asks the server, before each write, who holds the Lease. A clock cannot tell: it stands still in a paused machine.
+type guard struct {
+	client *kube.Client
+	holder string
+	// run ends when the Lease is lost, and lose ends it.
+	run  context.Context
+	lose context.CancelCauseFunc
+	// asking lets the writes that go out together share one request.
+	asking singleflight.Group
+}
+
+func (g *guard) check(ctx context.Context) error {
+	for {
+		asked := time.Now()
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case answer := <-g.asking.DoChan("", func() (any, error) { return nil, g.ask() }):
+			// An answer that waited for a stopped process says nothing about the present.
+			if answer.Err != nil || !isLongAgo(asked) {
+				return answer.Err
+			}
+		}
+	}
+}
+
+func (g *guard) ask() error {
+	lease, err := g.client.Get(g.run, LeaseRef, kube.Whole)
+	if err == nil && holderOf(lease) != g.holder {
+		g.lose(errLeaseLost)
+	}
+	if g.run.Err() != nil {
+		return context.Cause(g.run)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the Lease %s/%s: %w", Namespace, prefix, err)
+	}
+	return nil
+}
+
+// isLongAgo asks both clocks, since the monotonic one misses a machine's sleep.
+func isLongAgo(t time.Time) bool {
+	return max(time.Since(t), time.Since(t.Round(0))) > leaseDuration/2
+}
+
+// RefuseAccess is for a user who may not read the inventory or the Lease. It lists all that a run needs of them.
+func RefuseAccess(denial error, writes bool) *report.Refusal {
+	needs := "\n  list configmaps"
+	if writes {
+		needs = "\n  get, list, create, patch, delete configmaps\n  get, list, watch, create, update, delete leases.coordination.k8s.io"
+	}
+	return report.Refuse(report.Forbidden, "", "the inventory is kept in the namespace %s, where you need the permission to:%s\n"+
+		"Ask for that, or use another --user or --as. The server says: %v", Namespace, needs, denial)
+}

@@ -1,0 +1,89 @@
+package plugin
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"example.com/kubectl-addons/manifests"
+)
+
+// stopped holds up a run's requests from the first that stopsAt matches, as if its process stood still with no clock
+// running. meanwhile is called then, and the requests go on when it returns. It returns the run's error.
+func (w *world) stopped(ws *manifests.Workspace, stopsAt func(*http.Request) bool, meanwhile func()) error {
+	var once sync.Once
+	var gate sync.RWMutex
+	config := rest.CopyConfig(w.cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if stopsAt(r) && !r.URL.Query().Has("dryRun") {
+				once.Do(func() {
+					gate.Lock()
+					defer gate.Unlock()
+					meanwhile()
+				})
+			}
+			gate.RLock()
+			defer gate.RUnlock()
+			// What is on the wire arrives, whatever has become of its sender.
+			return next.RoundTrip(r.WithContext(context.WithoutCancel(r.Context())))
+		})
+	})
+	_, err := Install(w.Context(), config, ws, noWait)
+	return err
+}
+
+func TestARunThatLostItsLeaseDoesNoHarm(t *testing.T) {
+	for _, request := range []string{"PATCH /kubectl-addons.addon.app", "PATCH /changed", "PATCH /added", "DELETE /dropped"} {
+		t.Run(request, func(t *testing.T) {
+			w := newWorld(t)
+			changed, added, later := configMap("changed", ""), configMap("added", ""), deployment("later", "")
+			w.install(w.set(with("name: app", configMap("changed", "v: a"), configMap("dropped", "v: a"))), noWait)
+			stale := w.set(with("name: app", configMap("changed", "v: b"), added, later))
+			right := w.set(with("name: app", configMap("changed", "v: c"), configMap("dropped", "v: c")))
+
+			method, suffix, _ := strings.Cut(request, " ")
+			err := w.stopped(stale, func(r *http.Request) bool { return r.Method == method && strings.HasSuffix(r.URL.Path, suffix) }, func() {
+				w.edit("time", lease, "{spec: {leaseDurationSeconds: 1}}")
+				w.install(right, noWait)
+			})
+			w.wantError(err, "lost the Lease")
+			w.wantField(changed, "data.v", "c")
+			w.wantField(configMap("dropped", ""), "data.v", "c")
+			w.wantThere(false, later, lease)
+			if status := w.status(right); status.Differs() {
+				t.Errorf("%+v", status)
+			}
+			// No precondition can stop the creation of what does not exist, but it is on record.
+			w.install(right, noWait)
+			w.wantThere(false, added)
+			w.settled(right, noWait)
+		})
+	}
+}
+
+func TestNoWriteFollowsTheLossOfTheLease(t *testing.T) {
+	for name, lose := range map[string]func(*world){
+		"taken":              func(w *world) { w.edit("thief", lease, "{spec: {holderIdentity: thief}}") },
+		"taken and released": func(w *world) { w.remove(lease) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			o := whenWaiting("applying", func() {
+				lose(w)
+				w.takeRequests()
+			})
+			_, err := w.try(w.set(with("name: app", configMap("c", ""))), o)
+			w.wantError(err, "lost the Lease")
+			for _, write := range w.takeWrites() {
+				if !strings.Contains(write, "/leases") {
+					t.Errorf("it sent %s", write)
+				}
+			}
+		})
+	}
+}
