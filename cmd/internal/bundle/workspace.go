@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
@@ -22,11 +23,12 @@ func vendoredFiles(w *manifests.Workspace) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range entry.Files {
-			files[f.Path], err = f.Read(w.FS)
-			if err != nil {
-				return nil, err
-			}
+		read, err := vendored.Read(w, entry)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range read {
+			files[f.Path] = f.Data
 		}
 	}
 	return files, nil
