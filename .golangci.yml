@@ -8,11 +8,11 @@ linters:
     depguard:
       rules:
         plugin:
-          files: ["**/plugin/**"]
+          files: ["${base-path}/plugin/**"]
           deny:
             - {pkg: example.com/kubectl-addons/vendorer, desc: installing reads only vendored bytes}
         vendorer:
-          files: ["**/vendorer/**"]
+          files: ["${base-path}/vendorer/**"]
           deny:
             - {pkg: example.com/kubectl-addons/plugin, desc: vendoring and installing meet only in manifests and lock}
         shared:
@@ -21,7 +21,7 @@ linters:
             - {pkg: example.com/kubectl-addons/plugin, desc: both halves import this package}
             - {pkg: example.com/kubectl-addons/vendorer, desc: both halves import this package}
         git:
-          files: ["**/vendorer/**", "!$test"]
+          files: ["${base-path}/vendorer/**", "!$test"]
           deny:
             - {pkg: crypto/sha1, desc: "go-git's plumbing/hash detects collisions"}
         libraries:
