@@ -165,6 +165,20 @@ func TestDataIsSavedAtAnyDepthAndTheRestGoes(t *testing.T) {
 	w.wantThere(false, claimNamed("deep"), configMap("marked", ""))
 }
 
+func TestAnOperatorsStatefulSetGoesWithoutItsClaimsOrItsNeighbours(t *testing.T) {
+	w := newControlledWorld(t)
+	root, neighbour := configMap("root", ""), pod("db-debug", "")
+	ws := w.set(with("name: app", root))
+	w.install(ws, noWait)
+	w.put("operator", strings.Replace(database("a"), "name: db,", "name: db, "+w.ownedBy(root)+",", 1))
+	w.put("user", neighbour)
+	w.awaitOwner(dbClaim, database("a"))
+	_, err := w.uninstall(ws, Options{}, "app")
+	w.check(err)
+	w.awaitGone(database("a"), dbPod)
+	w.wantSafe(dbClaim, neighbour)
+}
+
 func TestRecreatingAStatefulSetKeepsItsPodsAndClaims(t *testing.T) {
 	for name, next := range map[string]string{"claim template": database("b"), "selector": strings.ReplaceAll(database("a"), "app: db", "app: renamed")} {
 		t.Run(name, func(t *testing.T) {

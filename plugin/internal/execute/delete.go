@@ -180,7 +180,7 @@ func (d *deleter) sendCascading(ctx context.Context, graph *cascade.Graph, t tar
 
 // deleteOrphan does what the garbage collector would have done to a dependent, unless it holds data.
 func (d *deleter) deleteOrphan(ctx context.Context, graph *cascade.Graph, root object.ID, found snapshot.Found) error {
-	live, err := d.client.Get(ctx, found.Ref, kube.Metadata)
+	live, err := d.client.Get(ctx, found.Ref, kube.Whole)
 	if err != nil {
 		return err
 	}

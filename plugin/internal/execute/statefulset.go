@@ -78,7 +78,7 @@ func (d *deleter) strayMembers(ctx context.Context, deleted snapshot.Found) ([]s
 		return nil, nil
 	}
 	selector, err := selectorOf(deleted.Live)
-	if err != nil {
+	if err != nil || selector.Empty() {
 		return nil, err
 	}
 	d.mu.Lock()
