@@ -132,3 +132,13 @@ func TestVersionOf(t *testing.T) {
 		}
 	}
 }
+
+func TestARejectionNamesTheOutgoingObjectThatItMentions(t *testing.T) {
+	for said, want := range map[string]bool{"the host is taken by ns/old.": true, "the host is taken by ns/older": false} {
+		denial := errors.New("admission webhook denied the request: " + said)
+		p := situation{addons: app(conf("new", "")), installed: app(conf("old", "")), answer: denial}.install(t)
+		if len(p.Refusals) != 1 || strings.Contains(p.Refusals[0].Message, "ConfigMap ns/old may be in its way") != want {
+			t.Errorf("%s: %v", said, p.Refusals)
+		}
+	}
+}
