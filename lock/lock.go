@@ -77,6 +77,8 @@ type File struct {
 	Name       string `json:"name,omitempty"`
 	// Hook is the object's helm.sh/hook annotation.
 	Hook string `json:"hook,omitempty"`
+	// OnlyOn is "install" or "upgrade" for an object that its chart gives in this form only then.
+	OnlyOn string `json:"onlyOn,omitempty"`
 }
 
 // Find returns the entry for TYPE/NAME, or nil.

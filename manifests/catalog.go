@@ -108,6 +108,7 @@ func (a Addon) over(recipe Addon) Addon {
 	out.ImageRules = a.ImageRules.over(recipe.ImageRules)
 	out.IgnoreFields = extend(recipe.IgnoreFields, a.IgnoreFields)
 	out.Wait = a.Wait.over(recipe.Wait)
+	lay(&out.RestartOnChange, a.RestartOnChange)
 	out.Variables = map[string]Variable{}
 	maps.Copy(out.Variables, recipe.Variables)
 	maps.Copy(out.Variables, a.Variables)

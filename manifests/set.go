@@ -72,6 +72,8 @@ type Addon struct {
 	IgnoreFields []IgnoredFields `json:"ignoreFields,omitempty"`
 	// Wait says what install waits for.
 	Wait Wait `json:"wait,omitzero"`
+	// RestartOnChange, when false, leaves pods running although a ConfigMap or Secret that they use has changed.
+	RestartOnChange *bool `json:"restartOnChange,omitempty"`
 
 	recipe json.RawMessage
 }

@@ -33,7 +33,7 @@ const (
 //   - Install reads all of them.
 //   - Diff reads all but DryRun, Timeout and Confirm.
 //   - Status reads Names, CNI, Variables, Mirrors, NoDigests, Unset, ResetSettings, Adopt, Cloud and Progress.
-//   - Uninstall reads Names, Adopt, Purge, DryRun, NoWait, Timeout, Cloud, Confirm and Progress.
+//   - Uninstall reads Names, Adopt, Purge, NoDeleteHooks, DryRun, NoWait, Timeout, Cloud, Confirm and Progress.
 type Options struct {
 	// Names limits the run to these addons, as NAME or TYPE/NAME. Install and Diff add what they need.
 	Names []string
@@ -61,6 +61,10 @@ type Options struct {
 	Prune bool
 	// Purge lets a removal include CRDs with their objects, Namespaces, volumes and objects marked keep.
 	Purge bool
+	// NoDeleteHooks removes addons without running their delete hooks.
+	NoDeleteHooks bool
+	// Rotate names the addons whose generated values, such as passwords and certificates, are to be made again.
+	Rotate []string
 	// Atomic undoes the whole run if an addon fails.
 	Atomic bool
 
@@ -133,6 +137,7 @@ func (o Options) request() plan.Request {
 		Names: o.Names, CNI: o.CNI,
 		Adopt: o.Adopt, Recreate: o.Recreate, ReplaceCRDs: o.ReplaceCRDs, ReplaceCNI: o.ReplaceCNI,
 		Prune: o.Prune, Purge: o.Purge, Atomic: o.Atomic,
+		NoDeleteHooks: o.NoDeleteHooks, Rotate: o.Rotate,
 		TryNewCRDs: o.DryRun != "",
 	}
 }

@@ -33,7 +33,7 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 	if err != nil {
 		return nil, err
 	}
-	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt}
+	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt, NoDeleteHooks: o.NoDeleteHooks}
 	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock}, c.cluster, plan.Connected{Client: c.client}, request)
 	if err != nil {
 		return nil, err

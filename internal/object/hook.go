@@ -11,6 +11,12 @@ const HookAnnotation = "helm.sh/hook"
 // InstallEvents are the hook events that install runs, those of a first install first.
 var InstallEvents = []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
+// DeleteEvents are the hook events that the removal of an addon runs.
+var DeleteEvents = []string{"pre-delete", "post-delete"}
+
+// Events are all the hook events that are run.
+var Events = slices.Concat(InstallEvents, DeleteEvents)
+
 // Hook returns an object's HookAnnotation, or "" for an ordinary object.
 func Hook(fields map[string]any) string {
 	return Get[string](fields, "metadata", "annotations", HookAnnotation)
@@ -27,16 +33,33 @@ func HookEvents(hook string) []string {
 	return events
 }
 
-// FirstEvent returns the first of InstallEvents that a HookAnnotation has, or "". It tells twins apart: the
+// FirstEvent returns the first of Events that a HookAnnotation has, or "". It tells twins apart: the
 // objects of one addon that share an identity, of which at most one is ordinary, and no two share an event.
 func FirstEvent(hook string) string {
 	events := HookEvents(hook)
-	for _, event := range InstallEvents {
+	for _, event := range Events {
 		if slices.Contains(events, event) {
 			return event
 		}
 	}
 	return ""
+}
+
+// HasEvent reports whether a HookAnnotation has any of the events.
+func HasEvent(hook string, events []string) bool {
+	return slices.ContainsFunc(HookEvents(hook), func(event string) bool { return slices.Contains(events, event) })
+}
+
+// OnlyAtDeletion reports a HookAnnotation whose object no install applies.
+func OnlyAtDeletion(hook string) bool { return slices.Contains(DeleteEvents, FirstEvent(hook)) }
+
+// NeverRun reports a HookAnnotation that has none of Events.
+func NeverRun(hook string) bool { return hook != "" && FirstEvent(hook) == "" }
+
+// IsTest reports a HookAnnotation that is only for `helm test`.
+func IsTest(hook string) bool {
+	isOther := func(event string) bool { return !strings.HasPrefix(event, "test") }
+	return hook != "" && !slices.ContainsFunc(HookEvents(hook), isOther)
 }
 
 // MarkedKeep reports whether an object has Helm's annotation against deletion. Helm overlooks case and spaces.

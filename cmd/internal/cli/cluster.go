@@ -44,6 +44,8 @@ func (f *clusterFlags) addChangeFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.ReplaceCNI, "replace-cni", false, "Install the chosen CNI although the cluster has another.")
 	flags.BoolVar(&o.Prune, "prune", false, "Remove the addons that have left the set.")
 	flags.BoolVar(&o.Purge, "purge", false, "Also delete the CRDs, Namespaces, volumes and keep objects that are no longer shipped.")
+	flags.BoolVar(&o.NoDeleteHooks, "no-delete-hooks", false, "Do not run the pre-delete and post-delete hooks of the addons that are removed.")
+	flags.StringSliceVar(&o.Rotate, "rotate", nil, "Make the generated passwords, keys and certificates of these addons again.")
 }
 
 // addWriteFlags adds what install and uninstall share.

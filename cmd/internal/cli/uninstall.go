@@ -41,6 +41,7 @@ and with them every custom resource of the addon's CRDs.`,
 	f.addWriteFlags(cmd, "Wait until each object is gone. With false, wait only for custom resources.")
 	cmd.Flags().BoolVar(&f.options.Purge, "purge", false, "Also delete CRDs with their objects, Namespaces, volumes and keep objects.")
 	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "Also remove another set's addon, or objects that a restore created anew.")
+	cmd.Flags().BoolVar(&f.options.NoDeleteHooks, "no-delete-hooks", false, "Do not run the addons' pre-delete and post-delete hooks.")
 	addFormatFlag(cmd, &f.out)
 	a.addCloudFlags(cmd)
 	return cmd

@@ -22,8 +22,11 @@ import (
 type Addon struct {
 	manifests.Addon
 	// Locked is empty when the lock has no matching entry.
-	Locked  lock.Addon
+	Locked lock.Addon
+	// Objects are what an install applies or runs.
 	Objects []*Object
+	// DeleteHooks run when the addon is removed. One that an install runs too is also among Objects.
+	DeleteHooks []*Object
 	// Managed is true when this cluster's cloud runs the addon. It then has no objects.
 	Managed bool
 	// Err says why the files cannot be trusted. Objects then holds only those that can.
@@ -66,7 +69,13 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 	out.Locked = *locked
 	files, err := vendored.ReadObjects(w, locked)
 	for _, f := range files {
-		out.Objects = append(out.Objects, newObject(f.File, f.Data))
+		o := newObject(f.File, f.Data)
+		if object.HasEvent(f.Hook, object.DeleteEvents) {
+			out.DeleteHooks = append(out.DeleteHooks, o)
+		}
+		if !object.OnlyAtDeletion(f.Hook) {
+			out.Objects = append(out.Objects, o)
+		}
 	}
 	out.Err = err
 	byID := map[object.ID][]*Object{}

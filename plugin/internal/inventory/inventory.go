@@ -89,6 +89,10 @@ type Record struct {
 	State   State  `json:"state"`
 	// Revision is the hash of the last content that was installed to the end. It decides which hooks run.
 	Revision string `json:"revision,omitempty"`
+	// Upgraded says that the objects are those that the chart gives for an upgrade, where that makes a difference.
+	Upgraded bool `json:"upgraded,omitempty"`
+	// DeleteHooks is a hash of the hooks that are stored for the addon's removal, or "" for none.
+	DeleteHooks string `json:"deleteHooks,omitempty"`
 	// Needs must stay while this addon does. After only orders removal.
 	Needs []string `json:"needs,omitempty"`
 	After []string `json:"after,omitempty"`

@@ -46,6 +46,7 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	var clouds []cloudPlan
 	reading.Go(func() { clouds = pl.planClouds(ctx, p.Addons) })
 	pl.planObjects(ctx, p)
+	pl.planRestarts(ctx, p)
 	reading.Wait()
 	p.addClouds(clouds)
 	p.Add(pl.checkCloudOwners(ctx, p.Addons, selected.cni))
@@ -54,10 +55,13 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	p.Add(network.findings)
 	p.Cluster = nextCluster(cluster.Inventory.Cluster, network.record, w)
 	pl.planRemovals(ctx, p, network.outgoing)
+	pl.planDeleteHooks(ctx, p)
 	pl.clearObstacles(p)
 	p.Add(pl.checkReplacements(ctx, p.Addons))
 	p.Add(checkShared(p.Addons, w.Settings.Rendering))
 	p.Add(w.Settings.Findings)
+	p.Add(pl.checkFacts(ctx, p.Addons))
+	p.Add(checkUnmirrored(p.Addons, w.Settings.Rendering))
 
 	for _, a := range p.Addons {
 		for _, change := range a.All() {

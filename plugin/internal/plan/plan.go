@@ -24,6 +24,10 @@ type Request struct {
 	Adopt, Recreate, ReplaceCNI, Prune, Purge, Atomic bool
 	ReplaceCRDs                                       []string
 
+	NoDeleteHooks bool
+	// Rotate names the addons whose generated values are made again.
+	Rotate []string
+
 	// Uninstalls says that the run only removes, and so has no roll-out.
 	Uninstalls bool
 

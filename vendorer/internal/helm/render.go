@@ -33,6 +33,8 @@ type Release struct {
 	SkipCRDs bool
 	// Download fetches a schema that values.schema.json refers to.
 	Download func(url string) ([]byte, error)
+	// Asked, if set, is told of each API that a template asks for and Kubernetes itself does not serve, or of AllAPIs.
+	Asked func(api string)
 	// Timeout bounds the templates' run. The default is five minutes.
 	Timeout time.Duration
 }
@@ -137,7 +139,27 @@ func (r renderer) execute(ctx context.Context, c *chart.Chart, w *world) (map[st
 	if err != nil {
 		return nil, err
 	}
-	return r.limits.execute(ctx, c, top, w.functions())
+	functions := w.functions()
+	functions[askFunction] = func(api any) any {
+		if text, ok := api.(string); ok {
+			r.noteAsked(text)
+		}
+		return api
+	}
+	functions[listFunction] = func(list any) any {
+		r.noteAsked(AllAPIs)
+		return list
+	}
+	return r.limits.execute(ctx, c, top, functions)
+}
+
+// AllAPIs stands for a template that reads the whole list of APIs.
+const AllAPIs = "*"
+
+func (r renderer) noteAsked(api string) {
+	if r.Asked != nil && (slices.Contains(r.APIVersions, api) || !r.capabilities.APIVersions.Has(api)) {
+		r.Asked(api)
+	}
 }
 
 func (r renderer) pass(ctx context.Context, w *world) (*output, error) {
@@ -160,11 +182,10 @@ func (r renderer) pass(ctx context.Context, w *world) (*output, error) {
 		}
 		for _, doc := range docs {
 			fields, _ := doc.Value.(map[string]any)
-			if hook := SkippedHook(fields); hook != "" {
-				// By its template, since a test's name is often random.
-				out.notes = append(out.notes, fmt.Sprintf("left out the %s hook in %s: install never runs it", hook, name))
-			} else {
+			if hook := object.Hook(fields); !object.NeverRun(hook) {
 				out.docs[name] = append(out.docs[name], doc)
+			} else if !object.IsTest(hook) {
+				out.notes = append(out.notes, fmt.Sprintf("left out the %s hook in %s: install never runs it", hook, name))
 			}
 		}
 	}
@@ -216,12 +237,4 @@ func crds(c *chart.Chart) ([]*unstructured.Unstructured, error) {
 		objects = append(objects, parsed...)
 	}
 	return objects, nil
-}
-
-// SkippedHook returns the hook annotation of an object that runs on neither install nor upgrade, and "" for all others.
-func SkippedHook(fields map[string]any) string {
-	if hook := object.Hook(fields); object.FirstEvent(hook) == "" {
-		return hook
-	}
-	return ""
 }

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -13,6 +14,13 @@ import (
 const (
 	stepFunction = "_step"
 	tplFunction  = "_withSteps"
+)
+
+// These two pass on their argument, and so learn which APIs a template asks for. A method of our own
+// on .Capabilities would not do, since charts copy their context.
+const (
+	askFunction  = "_ask"
+	listFunction = "_listAPIs"
 )
 
 // chartWithSteps returns a copy of c whose templates report their steps.
@@ -87,7 +95,7 @@ func scanAction(text string) (action, bool) {
 	}
 	a := action{open: text[:start]}
 	end := start
-	var tplArguments []int
+	var wraps []wrap
 	for !strings.HasPrefix(text[end:], "}}") {
 		if end == len(text) {
 			return action{}, false
@@ -100,7 +108,17 @@ func scanAction(text string) (action, bool) {
 		case "include", "template", "=", ":=":
 			a.isStep = true
 		case "tpl":
-			tplArguments = append(tplArguments, end)
+			a.isStep = true
+			wraps = append(wraps, wrap{at: end, function: tplFunction})
+		}
+		isField := token[0] == '.' || token[0] == '$'
+		switch before := end - len(token); {
+		case isField && strings.HasSuffix(token, ".Has") && startsWithOperand(text[end:]):
+			wraps = append(wraps, wrap{at: end, function: askFunction})
+		case isField && strings.HasSuffix(token, ".Has") && strings.HasSuffix(strings.TrimRight(text[:before], spaces), "|"):
+			wraps = append(wraps, wrap{at: before, function: askFunction, piped: true})
+		case isField && strings.HasSuffix(token, ".APIVersions") && text[before-1] != ')':
+			wraps = append(wraps, wrap{at: before, function: listFunction})
 		}
 	}
 	a.length = end + len("}}")
@@ -109,16 +127,29 @@ func scanAction(text string) (action, bool) {
 	}
 	a.body, a.close = text[start:end], text[end:a.length]
 	// From the right, so that the positions still to come stay true.
-	for i := len(tplArguments) - 1; i >= 0; i-- {
-		at := min(tplArguments[i]-start, len(a.body))
-		a.body = a.body[:at] + wrapOperand(a.body[at:])
-		a.isStep = true
+	for _, w := range slices.Backward(wraps) {
+		at := min(w.at-start, len(a.body))
+		a.body = a.body[:at] + w.apply(a.body[at:])
 	}
 	return a, true
 }
 
-// wrapOperand passes the operand that text starts with through tplFunction.
-func wrapOperand(text string) string {
+// wrap passes a value through a function: the operand that starts at a position, or else what is piped there.
+type wrap struct {
+	at       int
+	function string
+	piped    bool
+}
+
+func startsWithOperand(text string) bool {
+	text = strings.TrimLeft(text, spaces)
+	return text != "" && !strings.ContainsRune("|)}-", rune(text[0]))
+}
+
+func (w wrap) apply(text string) string {
+	if w.piped {
+		return w.function + " | " + text
+	}
 	text = strings.TrimLeft(text, spaces)
 	end, depth := 0, 0
 	for end < len(text) && (depth > 0 || !strings.ContainsRune(spaces+"|)", rune(text[end]))) {
@@ -130,7 +161,7 @@ func wrapOperand(text string) string {
 		}
 		end += tokenLength(text[end:])
 	}
-	return " (" + tplFunction + " " + text[:end] + ")" + text[end:]
+	return " (" + w.function + " " + text[:end] + ")" + text[end:]
 }
 
 // tokenLength measures the comment, quoted text, word or single sign that text starts with.

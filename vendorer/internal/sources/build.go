@@ -76,14 +76,21 @@ type Result struct {
 	Sources []lock.Source
 	// UnusedImages are the names, of the addon's images, that no container has.
 	UnusedImages []string
+	// AskedAPIs are what templates asked .Capabilities for, beyond Kubernetes' own APIs and the source's `apiVersions`.
+	// They are sorted, and hold AllAPIs if a template read the whole list.
+	AskedAPIs []string
 	// Notes are for the user.
 	Notes    []string
 	Licenses []License
 }
 
-// Build fetches and renders an addon. locked may be nil.
-func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode) (*Result, error) {
+// AllAPIs stands for a template that reads the whole list of APIs.
+const AllAPIs = helm.AllAPIs
+
+// Build fetches and renders an addon. locked may be nil. Charts see apis, as GROUP/VERSION or GROUP/VERSION/KIND, beside Kubernetes' own.
+func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode, apis ...string) (*Result, error) {
 	s := b.newSession(ctx, addon, locked, mode)
+	s.apis = apis
 	var err error
 	s.version, err = s.resolveVersion(s.releases())
 	if err != nil {
@@ -107,7 +114,10 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	sources := slices.SortedFunc(maps.Keys(s.sources), func(a, b lock.Source) int {
 		return cmp.Or(cmp.Compare(a.URL, b.URL), cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Kind, b.Kind))
 	})
-	return &Result{Objects: objects, Version: s.version, Sources: sources, UnusedImages: unused, Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses}, nil
+	return &Result{
+		Objects: objects, Version: s.version, Sources: sources, UnusedImages: unused,
+		AskedAPIs: slices.Sorted(maps.Keys(s.asked)), Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses,
+	}, nil
 }
 
 func (s *session) render() ([]*unstructured.Unstructured, error) {

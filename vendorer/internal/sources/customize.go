@@ -10,7 +10,6 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/helm"
 	"example.com/kubectl-addons/vendorer/internal/kustomize"
 )
 
@@ -32,11 +31,11 @@ func (s *session) customize(objects []*unstructured.Unstructured) ([]*unstructur
 	}
 	// Manifests are often a chart's output, hooks and all.
 	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool {
-		hook := helm.SkippedHook(u.Object)
-		if hook != "" {
+		hook := object.Hook(u.Object)
+		if object.NeverRun(hook) && !object.IsTest(hook) {
 			s.note("left out the %s hook %s: install never runs it", hook, object.IDOf(u))
 		}
-		return hook != ""
+		return object.NeverRun(hook)
 	}), nil
 }
 

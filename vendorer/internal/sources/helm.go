@@ -155,6 +155,15 @@ func (s *session) renderChart(c *chart.Chart, r helm.Release) ([]*unstructured.U
 	r.Name, r.Namespace = cmp.Or(r.Name, s.addon.Name), cmp.Or(r.Namespace, s.addon.Namespace, "default")
 	r.KubernetesVersion, r.Download = cmp.Or(r.KubernetesVersion, s.options.KubernetesVersion), s.download
 	r.Timeout = s.options.Timeout
+	stated := r.APIVersions
+	r.APIVersions = slices.Concat(stated, s.apis)
+	r.Asked = func(api string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !slices.Contains(stated, api) {
+			s.asked[api] = true
+		}
+	}
 	objects, notes, err := helm.Render(s.ctx, c, r)
 	for _, note := range notes {
 		s.note("%s", note)

@@ -35,15 +35,18 @@ type session struct {
 	binding   lock.Addon
 	version   string
 	workspace *tree.Tree
+	// apis are those that the set's other addons bring.
+	apis []string
 
 	mu       sync.Mutex
 	sources  map[lock.Source]bool
 	notes    map[string]bool
+	asked    map[string]bool
 	licensed []tree.Place
 }
 
 func (b *Builder) newSession(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode) *session {
-	s := &session{Builder: b, ctx: ctx, addon: addon, mode: mode, sources: map[lock.Source]bool{}, notes: map[string]bool{}}
+	s := &session{Builder: b, ctx: ctx, addon: addon, mode: mode, sources: map[lock.Source]bool{}, notes: map[string]bool{}, asked: map[string]bool{}}
 	if locked != nil && (mode == Reuse || mode == Locked) {
 		s.binding = *locked
 	}

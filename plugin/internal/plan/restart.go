@@ -1,0 +1,5 @@
+package plan
+
+import "context"
+
+func (pl planner) planRestarts(context.Context, *Plan) {}
