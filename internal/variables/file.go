@@ -12,6 +12,9 @@ import (
 // ForContext reads a values file: NAME: VALUE pairs, and under `contexts` more of them for each
 // kubeconfig context or pattern. A longer pattern wins over a shorter one, and an exact name over both.
 func ForContext(name string, data []byte, context string) (map[string]string, error) {
+	if err := yamlfile.CheckDecrypted(name, data); err != nil {
+		return nil, err
+	}
 	if err := checkFile(name, data); err != nil {
 		return nil, err
 	}

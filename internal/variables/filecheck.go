@@ -115,6 +115,8 @@ func (c fileCheck) value(n *yaml.Node) error {
 	switch {
 	case target.Kind != yaml.ScalarNode:
 		return c.refuse(n, "YAML reads this value as a list or a mapping")
+	case strings.HasPrefix(target.Value, "ENC[AES256_GCM,data:"):
+		return fmt.Errorf("%s:%d: this value is still encrypted with sops: decrypt the file that it comes from with `sops -d`", c.name, target.Line)
 	case c.hasTag(target):
 		return c.refuse(target, "YAML reads a value that starts with ! as a tag")
 	case target.Anchor != "" && !c.aliased[target]:

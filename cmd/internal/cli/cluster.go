@@ -128,7 +128,7 @@ func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptio
 	t.options.Confirm = func(statement string) error {
 		return d.interrupt(statement, func(statement string) error {
 			if !f.yes {
-				return a.confirm(ctx, statement)
+				return a.confirm(ctx, statement, f.variables.readsStdin())
 			}
 			// Consent given in advance still deserves to be told.
 			_, err := fmt.Fprintln(a.ErrOut, statement)

@@ -32,15 +32,28 @@ func (a *app) warn(message string) {
 	fmt.Fprintln(a.ErrOut, colors(a.ErrOut).yellow("warning:"), message)
 }
 
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && printers.IsTerminal(file)
+}
+
 // confirm asks for consent to what the statement describes. Without a terminal it never prompts.
-func (a *app) confirm(ctx context.Context, statement string) error {
-	if _, isFile := a.In.(*os.File); !isFile || !printers.IsTerminal(a.In) {
+// Where standard input carried values, the answer comes from the terminal that shows the question.
+func (a *app) confirm(ctx context.Context, statement string, stdinIsTaken bool) error {
+	in := a.In
+	if stdinIsTaken && isTerminal(a.ErrOut) {
+		if terminal, err := os.Open("/dev/tty"); err == nil {
+			defer terminal.Close()
+			in = terminal
+		}
+	}
+	if !isTerminal(in) {
 		return consentError(statement + "\nThis needs consent: run it again with --yes")
 	}
 	fmt.Fprintf(a.ErrOut, "%s\nGo on? [y/N] ", statement)
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(a.In).ReadString('\n')
+		line, _ := bufio.NewReader(in).ReadString('\n')
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {

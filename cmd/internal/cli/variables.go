@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -17,13 +19,18 @@ type variableFlags struct {
 	set     []string
 	files   []string
 	fromEnv bool
+	// read reads the files once for all contexts, since a pipe cannot be read again. It is nil for a verb without the flags.
+	read func() ([]valuesFile, error)
 }
 
 func addVariableFlags(cmd *cobra.Command, f *variableFlags) {
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "Give a declared variable a value, as NAME=VALUE. Repeatable.")
-	cmd.Flags().StringArrayVar(&f.files, "values", nil, "Read variables from a YAML file of NAME: VALUE pairs. Repeatable.")
+	cmd.Flags().StringArrayVar(&f.files, "values", nil, "Read variables from a YAML file of NAME: VALUE pairs, or with - from standard input. Repeatable.")
 	cmd.Flags().BoolVar(&f.fromEnv, "from-env", false, "Read declared variables from the environment.")
+	f.read = sync.OnceValues(func() ([]valuesFile, error) { return readValuesFiles(f.files, cmd.InOrStdin()) })
 }
+
+func (f *variableFlags) readsStdin() bool { return slices.Contains(f.files, "-") }
 
 // values returns what was given for a kubeconfig context: --set over files over the environment.
 func (f *variableFlags) values(set manifests.Set, context string) (map[string]string, error) {
@@ -35,16 +42,12 @@ func (f *variableFlags) values(set manifests.Set, context string) (map[string]st
 			}
 		}
 	}
-	for _, file := range f.files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("--values: %w", err)
-		}
-		more, err := variables.ForContext(file, data, context)
+	if len(f.files) > 0 {
+		fromFiles, err := f.fromFiles(context)
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(values, more)
+		maps.Copy(values, fromFiles)
 	}
 	for i, pair := range f.set {
 		name, value, ok := strings.Cut(pair, "=")
@@ -55,4 +58,20 @@ func (f *variableFlags) values(set manifests.Set, context string) (map[string]st
 		values[name] = value
 	}
 	return values, variables.CheckNames(set.Addons, values)
+}
+
+func (f *variableFlags) fromFiles(context string) (map[string]string, error) {
+	files, err := f.read()
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, file := range files {
+		more, err := variables.ForContext(file.name, file.data, context)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(values, more)
+	}
+	return values, nil
 }
