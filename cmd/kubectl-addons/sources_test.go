@@ -66,16 +66,14 @@ func sourcesSnapshot(u *user) map[string]string {
 func TestSourcesVendorWithNoProgramsAndRebuildWithNoNetwork(t *testing.T) {
 	u, up := sourcesUser(t)
 	first := u.run(0, "vendor")
-	wantText(t, first.stdout+first.stderr, "pre-delete")
 	if strings.Contains(first.stderr, "deprecated") {
 		t.Errorf("kustomize's advice got through:\n%s", first.stderr)
 	}
 	wantText(t, u.read("addons.lock"), "git@github.com:o/inner", "https://github.com/o/outer", "https://example.test/charts/app")
 	shown := u.run(0, "show", "chart").stdout
 	wantText(t, shown, "name: blank\n  namespace: tools\n", "name: stated\n  namespace: kube-system\n")
-	if strings.Contains(shown, "cleanup") {
-		t.Errorf("a delete hook was vendored:\n%s", shown)
-	}
+	wantText(t, shown, "helm.sh/hook: pre-delete")
+	wantText(t, u.read("manifests/addon/chart/kustomization.yaml"), "\n# - configmap_tools_cleanup.yaml\n")
 
 	before := sourcesSnapshot(u)
 	up.Close()

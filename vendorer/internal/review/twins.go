@@ -10,7 +10,8 @@ import (
 )
 
 // key pairs an object with its other release. hook is the first event of a hook that has a twin in
-// either release, so a lone hook that only changes its events stays one object.
+// either release, so a lone hook that only changes its events stays one object. A hook that no install
+// applies always has it, so that the review does not pass it off as an object that an install brings.
 type key struct {
 	object.ID
 	hook string
@@ -36,8 +37,8 @@ func index(objects []*unstructured.Unstructured, twins map[object.ID]bool) map[k
 	byKey := make(map[key]mapping, len(objects))
 	for _, u := range objects {
 		k := key{ID: object.IDOf(u)}
-		if twins[k.ID] {
-			k.hook = object.FirstEvent(object.Hook(u.Object))
+		if hook := object.Hook(u.Object); twins[k.ID] || object.OnlyAtDeletion(hook) {
+			k.hook = object.FirstEvent(hook)
 		}
 		byKey[k] = u.Object
 	}
@@ -49,7 +50,7 @@ func eventsToReview(twins map[object.ID]bool) []string {
 	if len(twins) == 0 {
 		return []string{""}
 	}
-	return append([]string{""}, object.InstallEvents...)
+	return append([]string{""}, object.Events...)
 }
 
 // during returns the object that each identity stands for at an event. Hooks of other events are left
@@ -59,7 +60,7 @@ func during(event string, objects map[key]mapping) map[object.ID]mapping {
 		if slices.Contains(object.HookEvents(object.Hook(objects[k])), event) {
 			return -2
 		}
-		return slices.Index(object.InstallEvents, k.hook)
+		return slices.Index(object.Events, k.hook)
 	}
 	byID := make(map[object.ID]mapping, len(objects))
 	for _, k := range slices.SortedFunc(maps.Keys(objects), func(a, b key) int { return rank(a) - rank(b) }) {

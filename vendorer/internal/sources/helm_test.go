@@ -38,15 +38,16 @@ func TestHooksCRDsAndKeep(t *testing.T) {
 		"crds/crd.yaml":       crd, "plain.yaml": hooks,
 	}))
 	r := b.build(localChart)
-	equal(t, names(r), "after app before kept things.example.test")
+	equal(t, names(r), "after app before cleanup kept things.example.test")
 	equal(t, r.Version, "1.0.0")
 	equal(t, object.Get[string](named(t, r, "before"), "metadata", "annotations", "helm.sh/hook-weight"), "5")
 	equal(t, object.Get[string](named(t, r, "kept"), "metadata", "annotations", "helm.sh/resource-policy"), "keep")
-	wantNote(t, r, "left out the pre-delete hook in app/templates/hooks.yaml")
+	wantNote(t, r, "left out the post-rollback hook in app/templates/hooks.yaml")
+	equal(t, len(r.Notes), 1)
 
 	plain := b.build("source: {manifests: [plain.yaml]}")
-	equal(t, names(plain), "after before")
-	wantNote(t, plain, "pre-delete hook Job cleanup")
+	equal(t, names(plain), "after before cleanup")
+	wantNote(t, plain, "post-rollback hook Job undo")
 }
 
 func TestChanceAndTheClockAreRefusedWhereTheyShow(t *testing.T) {
