@@ -41,6 +41,19 @@ type Addon struct {
 	Sources []Source          `json:"sources,omitempty"`
 	Images  []Image           `json:"images,omitempty"`
 	Files   []File            `json:"files,omitempty"`
+	// APIs are what its charts asked .Capabilities for, where another addon could bring it.
+	APIs []API `json:"apis,omitempty"`
+}
+
+// API is a chart's question about an API, with the answer that the set's other addons gave.
+type API struct {
+	// Name is GROUP/VERSION or GROUP/VERSION/KIND, or "*" for a chart that reads the whole list.
+	Name  string `json:"name"`
+	Found bool   `json:"found,omitempty"`
+	// Hash stands for the whole list.
+	Hash string `json:"hash,omitempty"`
+	// From names the addons that bring it, as TYPE/NAME, if the chart gives other objects without them.
+	From []string `json:"from,omitempty"`
 }
 
 // ID returns TYPE/NAME.
@@ -122,6 +135,7 @@ func (l *Lock) Encode() ([]byte, error) {
 		for j := range a.Images {
 			a.Images[j].Platforms = slices.Sorted(slices.Values(a.Images[j].Platforms))
 		}
+		a.APIs = sortedBy(a.APIs, func(api API) string { return api.Name })
 		a.Files = sortedBy(a.Files, func(f File) string { return f.Path })
 	}
 	data, err := yaml.Marshal(out)

@@ -11,7 +11,7 @@ import (
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/check"
+	"example.com/kubectl-addons/vendorer/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/output"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )
@@ -29,9 +29,12 @@ type job struct {
 	stale bool
 	// bumped says that --latest moved the addon's version, and newRecipe that its recipe is not the locked one.
 	bumped, newRecipe bool
-	// rendered is held only until the addon is finished; scopes come from its own CRDs.
+	// member is the addon as the others see it.
+	member *member
+	// rendered is held only until the addon is finished.
 	rendered *sources.Result
-	scopes   check.Scopes
+	// err is why it could not advance.
+	err error
 }
 
 func (j *job) drift(d Drift, format string, args ...any) {
@@ -136,15 +139,17 @@ func (j *job) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.stale {
-		j.entry = j.workspace.Set.LockEntry(j.addon)
-	}
 	j.entry.Managed = managed
-	if j.stale && hasSource {
+	j.member.addon = j.addon
+	switch {
+	case hasSource && (j.stale || j.Update && j.mayRenderDifferently()):
 		return j.build(ctx)
-	}
-	if j.stale && j.old != nil {
-		j.compare(nil)
+	case j.stale:
+		j.resetEntry()
+		j.member.offer = capability.Offer{}
+		if j.old != nil {
+			j.compare(nil)
+		}
 	}
 	return nil
 }

@@ -45,8 +45,7 @@ func (j *job) probeGiven(ctx context.Context) (notes []string) {
 		notes = append(notes, d.Message+"; the source gives the digest, so only another version or `images` can change it")
 	}
 	if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		notes = append(notes, "not all digests that the source gives were checked: "+first)
+		notes = append(notes, "not all digests that the source gives were checked: "+firstLine(err))
 	}
 	return notes
 }

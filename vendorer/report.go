@@ -15,6 +15,16 @@ type Report struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Addons are in the set's order, followed by those that left it.
 	Addons []AddonReport `json:"addons"`
+	// MissingAPIs are what the charts that were built in this run asked for in vain.
+	MissingAPIs []MissingAPI `json:"missingAPIs,omitempty"`
+}
+
+// MissingAPI is an API that templates asked .Capabilities for, and that neither Kubernetes nor another addon brings.
+type MissingAPI struct {
+	// API is GROUP/VERSION or GROUP/VERSION/KIND.
+	API string `json:"api"`
+	// Addons are those that asked, as TYPE/NAME.
+	Addons []string `json:"addons"`
 }
 
 // AddonReport is one addon's part of a Report.
@@ -93,6 +103,10 @@ const (
 	TagMoved      DriftKind = "tag-moved"
 	TagGone       DriftKind = "tag-gone"
 	DigestGone    DriftKind = "digest-gone"
+	// APIsChanged says that the set's other addons now give another answer to a chart's question about an API.
+	APIsChanged DriftKind = "apis-changed"
+	// RendererChanged says that this release makes other files of the same sources.
+	RendererChanged DriftKind = "renderer-changed"
 )
 
 // Differs reports whether anything differed.

@@ -40,6 +40,8 @@ type run struct {
 	// optionalRegistry gives up soon, for questions that a run can do without.
 	optionalRegistry *image.Resolver
 	jobs             []*job
+	// members are all addons of the set, whether the run is for them or not.
+	members []*member
 	// left holds the lock's entries for addons that are no longer in the set.
 	left []lock.Addon
 
@@ -79,6 +81,9 @@ func newRun(w *manifests.Workspace, opts Options, writes bool) (*run, error) {
 	for _, a := range selected {
 		r.jobs = append(r.jobs, &job{run: r, addon: a, old: w.Lock.Find(a.ID())})
 	}
+	for _, a := range w.Set.Addons {
+		r.members = append(r.members, r.newMember(a))
+	}
 	r.left = slices.DeleteFunc(slices.Clone(w.Lock.Addons), func(entry lock.Addon) bool { return r.index(entry.ID()) >= 0 })
 	return r, nil
 }
@@ -91,32 +96,45 @@ func (r *run) index(id string) int {
 // execute works out every selected addon's new entry and files, in memory.
 func (r *run) execute(ctx context.Context) error {
 	// What can be refused offline is refused before the first request.
-	if err := r.each(ctx, (*job).inspect); err != nil || !r.writes && !r.Update {
+	if err := r.each(ctx, (*job).inspect); err != nil {
 		return err
 	}
-	if err := r.each(ctx, (*job).advance); err != nil {
+	if !r.writes && !r.Update {
+		r.inspectAPIs()
+		return nil
+	}
+	inParallel(r.jobs, func(j *job) { j.err = j.advance(ctx) })
+	unsettled := r.settle(ctx)
+	if err := cmp.Or(r.each(ctx, (*job).failure), unsettled); err != nil {
 		return err
 	}
 	if err := r.each(ctx, (*job).finishWithOthers); err != nil {
 		return err
 	}
+	r.warnOfStaleAskers()
 	return check.Overlap(r.entries())
+}
+
+func inParallel[T any](list []T, step func(T)) {
+	var group errgroup.Group
+	group.SetLimit(maxProbes)
+	for _, item := range list {
+		group.Go(func() error {
+			step(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // no step fails
 }
 
 // each runs a step for all addons at once, and reports every failure, in the set's order.
 func (r *run) each(ctx context.Context, step func(*job, context.Context) error) error {
 	errs := make([]error, len(r.jobs))
-	var group errgroup.Group
-	group.SetLimit(maxProbes)
-	for i, j := range r.jobs {
-		group.Go(func() error {
-			if err := step(j, ctx); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", j.addon.ID(), err)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
+	inParallel(r.jobs, func(j *job) {
+		if err := step(j, ctx); err != nil {
+			errs[slices.Index(r.jobs, j)] = fmt.Errorf("%s: %w", j.addon.ID(), err)
+		}
+	})
 	if ctx.Err() != nil {
 		return fmt.Errorf("stopped, and nothing was changed: %w", context.Cause(ctx))
 	}
@@ -152,7 +170,7 @@ func (r *run) announce(addon string) {
 }
 
 func (r *run) report() *Report {
-	report := &Report{Addons: []AddonReport{}}
+	report := &Report{Addons: []AddonReport{}, MissingAPIs: r.missingAPIs()}
 	for _, j := range r.jobs {
 		a := summarize(j.report, j.entry)
 		switch {

@@ -1,7 +1,6 @@
 package vendorer
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -25,22 +24,18 @@ func foreignGroups(objects []*unstructured.Unstructured, own check.Scopes) []str
 	return groups
 }
 
-// finishWithOthers finishes an addon that had to wait, since only another addon's CRD can say
-// whether its custom resources take a namespace.
-func (j *job) finishWithOthers(ctx context.Context) error {
-	if j.rendered == nil {
-		return nil
-	}
-	groups, scopes := foreignGroups(j.rendered.Objects, j.scopes), check.Scopes{}
-	for _, a := range j.workspace.Set.Addons {
-		if other := j.job(a.ID()); other != nil && other.scopes != nil {
-			maps.Copy(scopes, other.scopes)
-		} else if entry := j.workspace.Lock.Find(a.ID()); entry != nil {
-			maps.Copy(scopes, j.vendoredScopes(entry, groups))
+// scopesWithOthers adds what the other addons' CRDs say about the addon's custom resources.
+func (j *job) scopesWithOthers() check.Scopes {
+	groups, scopes := foreignGroups(j.rendered.Objects, j.member.scopes), check.Scopes{}
+	for _, m := range j.members {
+		if m.scopes != nil {
+			maps.Copy(scopes, m.scopes)
+		} else if m.old != nil {
+			maps.Copy(scopes, j.vendoredScopes(m.old, groups))
 		}
 	}
-	maps.Copy(scopes, j.scopes)
-	return j.finish(ctx, scopes)
+	maps.Copy(scopes, j.member.scopes)
+	return scopes
 }
 
 // vendoredScopes parses only the CRDs of the wanted groups.

@@ -58,11 +58,23 @@ func printVendorMarkdown(out io.Writer, report *vendorer.Report, v vendorFlags) 
 			add(&details, changesMarkdown(addon))
 		}
 	}
+	add(&details, missingAPIsMarkdown(report))
 	if omitted {
 		details.WriteString("\nSome of this report is left out for length; `-o json` has all of it.\n")
 	}
 	_, err := fmt.Fprintf(out, "## Risk review\n\n%s\n%s%s\n%s\n", &risks, &table, &details, verdict(report, v))
 	return err
+}
+
+func missingAPIsMarkdown(report *vendorer.Report) string {
+	if len(report.MissingAPIs) == 0 {
+		return ""
+	}
+	var list strings.Builder
+	for _, missing := range report.MissingAPIs {
+		fmt.Fprintf(&list, "- %s (%s)\n", code(missing.API), code(strings.Join(missing.Addons, ", ")))
+	}
+	return fmt.Sprintf("\n## %s\n\n%s\n%s\n", missingAPIsHeading, &list, missingAPIsAdvice)
 }
 
 func addonMarkdown(addon vendorer.AddonReport, v vendorFlags) string {

@@ -16,6 +16,11 @@ import (
 // maxFieldsShown keeps one object from drowning a report. JSON and YAML hold every field.
 const maxFieldsShown = 40
 
+const (
+	missingAPIsHeading = "APIs that charts asked for in vain"
+	missingAPIsAdvice  = "If your clusters have one, add the addon that brings it, or name it in the chart's `source.helm.apiVersions`."
+)
+
 // oneLine keeps upstream's text from starting a line of its own or steering a terminal.
 func oneLine(s string) string {
 	var out strings.Builder
@@ -167,6 +172,13 @@ func printVendorText(out io.Writer, report *vendorer.Report, v vendorFlags) erro
 		if hasDetails(addon, v) {
 			printAddonText(w, p, addon, v)
 		}
+	}
+	if len(report.MissingAPIs) > 0 {
+		fmt.Fprintln(w, missingAPIsHeading)
+		for _, missing := range report.MissingAPIs {
+			fmt.Fprintf(w, "  %s (%s)\n", oneLine(missing.API), strings.Join(missing.Addons, ", "))
+		}
+		fmt.Fprintf(w, "%s\n\n", missingAPIsAdvice)
 	}
 	if len(report.Addons) > 0 {
 		if err := printTable(w, summaryRows(report)); err != nil {

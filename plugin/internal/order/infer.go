@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
 )
@@ -38,6 +39,14 @@ func infer(addons []*addon.Addon, live LiveNamespaces) (required, preferred grap
 				required.add(a, Edge{need, Needed, "it says `needs: " + need.Name + "`"})
 			}
 		}
+		// A chart that only looked for an API can still go in before it, so this order is never forced.
+		for _, api := range a.Locked.APIs {
+			for _, id := range api.From {
+				if provider := byID[id]; provider != nil && provider != a {
+					preferred.add(a, Edge{provider, Needed, renderedFor(api)})
+				}
+			}
+		}
 		for _, o := range a.Objects {
 			if p := apis.Find(o.GroupKind(), a); p.Addon != nil && p.Addon != a {
 				required.add(a, Edge{p.Addon, Needed, fmt.Sprintf("its %s needs %s", o.ID, p)})
@@ -66,6 +75,13 @@ func infer(addons []*addon.Addon, live LiveNamespaces) (required, preferred grap
 		}
 	}
 	return required, preferred
+}
+
+func renderedFor(api lock.API) string {
+	if api.Hash != "" {
+		return "its chart was rendered for that addon's APIs"
+	}
+	return "its chart was rendered for the API " + api.Name
 }
 
 func networkNeed(a *addon.Addon) string {

@@ -58,19 +58,25 @@ type graph map[*addon.Addon][]Edge
 // An edge may lead to an addon that is not among the steps, such as a CNI that is there already.
 func Make(r Request) ([]Step, error) {
 	g, preferred := infer(r.Addons, r.Namespaces)
-	chosen := g.closure(r)
+	chosen := g.closure(r, preferred)
 	g.addSequence(chosen, r.Listed)
 	if _, err := g.sort(chosen); err != nil {
 		return nil, err
 	}
-	for _, a := range chosen {
+	g.prefer(chosen, preferred, func(e Edge) bool { return e.Cause == Needed })
+	g.prefer(chosen, preferred, func(e Edge) bool { return e.Cause != Needed })
+	return g.sort(chosen)
+}
+
+// prefer adds the wanted edges that close no cycle.
+func (g graph) prefer(addons []*addon.Addon, preferred graph, wanted func(Edge) bool) {
+	for _, a := range addons {
 		for _, e := range preferred[a] {
-			if !g.reaches(e.On, a, map[*addon.Addon]bool{}) {
+			if wanted(e) && !g.reaches(e.On, a, map[*addon.Addon]bool{}) {
 				g.add(a, e)
 			}
 		}
 	}
-	return g.sort(chosen)
 }
 
 func (g graph) add(a *addon.Addon, e Edge) {
@@ -79,7 +85,7 @@ func (g graph) add(a *addon.Addon, e Edge) {
 	}
 }
 
-func (g graph) closure(r Request) []*addon.Addon {
+func (g graph) closure(r Request, preferred graph) []*addon.Addon {
 	in := map[*addon.Addon]bool{}
 	var bring func(*addon.Addon)
 	bring = func(a *addon.Addon) {
@@ -89,6 +95,11 @@ func (g graph) closure(r Request) []*addon.Addon {
 		in[a] = true
 		for _, e := range g[a] {
 			if e.Cause != Network || r.BringCNI {
+				bring(e.On)
+			}
+		}
+		for _, e := range preferred[a] {
+			if e.Cause == Needed {
 				bring(e.On)
 			}
 		}

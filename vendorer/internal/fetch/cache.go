@@ -42,6 +42,14 @@ func (c Cache) Put(data []byte) string {
 	return checksum
 }
 
+// Note returns what PutNote stored for a subject, or nil. Unlike a download, it cannot be verified.
+func (c Cache) Note(subject []byte) []byte { return c.read("notes", noteName(subject)) }
+
+// PutNote stores what was learnt about a subject.
+func (c Cache) PutNote(subject, note []byte) { c.write("notes", noteName(subject), note) }
+
+func noteName(subject []byte) string { return fmt.Sprintf("%x", sha256.Sum256(subject)) }
+
 func (c Cache) read(kind, name string) []byte {
 	if c.dir == "" {
 		return nil

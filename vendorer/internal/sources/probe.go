@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -81,6 +82,18 @@ func (b *Builder) Probe(ctx context.Context, addon manifests.Addon, locked *lock
 		up.Changed = append(up.Changed, change)
 	}
 	return up, nil
+}
+
+// AskedAPIs returns what the addon's templates ask for when they are shown apis, even if they then fail.
+func (b *Builder) AskedAPIs(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode, apis ...string) ([]string, error) {
+	s := b.newSession(ctx, addon, locked, mode)
+	s.apis = apis
+	var err error
+	s.version, err = s.resolveVersion(s.releases())
+	if err == nil {
+		_, err = s.render()
+	}
+	return slices.Sorted(maps.Keys(s.asked)), err
 }
 
 // unchanged allows for a locked source that hides a query value without a hash of it.
