@@ -109,10 +109,8 @@ func (a Addon) over(recipe Addon) Addon {
 	out.IgnoreFields = extend(recipe.IgnoreFields, a.IgnoreFields)
 	out.Wait = a.Wait.over(recipe.Wait)
 	lay(&out.RestartOnChange, a.RestartOnChange)
-	out.Variables = map[string]Variable{}
-	maps.Copy(out.Variables, recipe.Variables)
-	maps.Copy(out.Variables, a.Variables)
 	out.Source = a.Source.over(out.Source)
+	out.layVariables(a, recipe)
 	return out
 }
 

@@ -10,6 +10,8 @@ recipes:
     version: 1.20.0
     namespace: kube-system
     provides: [cilium.io]
+    variables:
+      POD_CIDR: {fromCluster: podCIDR, default: 10.0.0.0/8}
     source:
       helm:
         repo: https://helm.cilium.io
@@ -17,6 +19,7 @@ recipes:
         values:
           # Two replicas cannot share a node, so one node would never be ready.
           operator: {replicas: 1}
+          ipam: {operator: {clusterPoolIPv4PodCIDRList: ["${POD_CIDR}"]}}
           # The default makes new keys on every render. This makes them in the cluster.
           hubble: {tls: {auto: {method: cronJob}}}
           certgen:
@@ -30,6 +33,19 @@ recipes:
     version: v3.32.1
     source:
       manifests: ["https://github.com/projectcalico/calico//manifests/calico.yaml?ref=${version}"]
+    variables:
+      POD_CIDR: {fromCluster: podCIDR, default: 192.168.0.0/16}
+    patches:
+      - patch: |
+          apiVersion: apps/v1
+          kind: DaemonSet
+          metadata: {name: calico-node, namespace: kube-system}
+          spec:
+            template:
+              spec:
+                containers:
+                  - name: calico-node
+                    env: [{name: CALICO_IPV4POOL_CIDR, value: "${POD_CIDR}"}]
 
   - name: flannel
     type: cni
@@ -39,7 +55,8 @@ recipes:
     version: v0.28.9
     source:
       kustomize: https://github.com/flannel-io/flannel//Documentation/kustomization/kube-flannel?ref=${version}
-    variables: {POD_CIDR: 10.244.0.0/16}
+    variables:
+      POD_CIDR: {fromCluster: podCIDR, default: 10.244.0.0/16}
     patches:
       - target: {kind: ConfigMap, name: kube-flannel-cfg}
         patch: |
@@ -76,7 +93,9 @@ recipes:
     untested: true
     version: 1.50.0 # the chart's
     namespace: kube-system
-    variables: {DNS_ADDRESS: 10.96.0.10}
+    variables:
+      DNS_ADDRESS: {fromCluster: dnsAddress, default: 10.96.0.10}
+      CLUSTER_DOMAIN: {fromCluster: clusterDomain, default: cluster.local}
     source:
       helm:
         repo: https://coredns.github.io/helm
@@ -91,6 +110,31 @@ recipes:
           deployment: {selector: {matchLabels: {k8s-app: kube-dns}}}
           service: {name: kube-dns, clusterIP: "${DNS_ADDRESS}", selector: {k8s-app: kube-dns}}
           tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
+          # The domain can be set only by giving the whole list.
+          servers:
+            - zones: [{zone: ., use_tcp: true}]
+              port: 53
+              plugins:
+                - {name: errors}
+                - {name: health, configBlock: lameduck 10s}
+                - {name: ready}
+                - name: kubernetes
+                  parameters: ${CLUSTER_DOMAIN} in-addr.arpa ip6.arpa
+                  configBlock: "pods insecure\nfallthrough in-addr.arpa ip6.arpa\nttl 30"
+                - {name: prometheus, parameters: "0.0.0.0:9153"}
+                - {name: forward, parameters: . /etc/resolv.conf}
+                - {name: cache, parameters: 30}
+                - {name: loop}
+                - {name: reload}
+                - {name: loadbalance}
+    patches:
+      # A checksum of a file that holds a variable could not be exported, and the server reloads that file itself.
+      - target: {kind: Deployment}
+        patch: |
+          apiVersion: apps/v1
+          kind: Deployment
+          metadata: {name: any}
+          spec: {template: {metadata: {annotations: {checksum/config: null}}}}
 
   - name: metrics-server
     description: Usage figures for `kubectl top`

@@ -76,6 +76,8 @@ type Addon struct {
 	RestartOnChange *bool `json:"restartOnChange,omitempty"`
 
 	recipe json.RawMessage
+	// overridden names the variables for which Overrides is true.
+	overridden []string
 }
 
 // ID returns TYPE/NAME.
@@ -183,12 +185,14 @@ type Image struct {
 	Digest  string `json:"digest,omitempty"`
 }
 
-// Variable is written as its default, as null (no default), or as {default, secret}.
+// Variable is written as its default, as null (no default), or as {default, secret, fromCluster}.
 type Variable struct {
 	// Default is used when install is given no value. Without one here or in the manifests, a value is required.
 	Default *string `json:"default,omitempty"`
 	// Secret values are never stored or printed.
 	Secret bool `json:"secret,omitempty"`
+	// FromCluster names a fact of the cluster that comes before Default, and that no value may contradict. "none" undoes a recipe's.
+	FromCluster string `json:"fromCluster,omitempty" jsonschema:"enum=podCIDR,enum=podCIDRv6,enum=serviceCIDR,enum=serviceCIDRv6,enum=dnsAddress,enum=clusterDomain,enum=none"`
 }
 
 // UnmarshalJSON takes the short form too.

@@ -59,9 +59,12 @@ func (a Addon) validate() error {
 			return err
 		}
 	}
-	for name := range a.Variables {
+	for name, v := range a.Variables {
 		if !variableName.MatchString(name) {
 			return fmt.Errorf("variable %q must be letters, digits and _, and not start with a digit", name)
+		}
+		if err := v.validateFact(name); err != nil {
+			return err
 		}
 	}
 	if err := a.validateTolerance(); err != nil {

@@ -55,8 +55,17 @@ func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool)
 	return c, err
 }
 
-// connectAndLoad reads the workspace's files while it waits for the cluster.
+// connectAndLoad returns the workspace as an install is to plan it, with every variable settled.
 func connectAndLoad(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
+	c, workspace, err := connectAndRead(ctx, config, w, o, mayWrite)
+	if err != nil {
+		return nil, scope.Workspace{}, err
+	}
+	return c, c.withFactsToInstall(ctx, workspace, o), nil
+}
+
+// connectAndRead reads the workspace's files while it waits for the cluster.
+func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
 	var addons []*addon.Addon
 	var loading sync.WaitGroup
 	loading.Go(func() { addons = addon.LoadAll(w) })

@@ -35,7 +35,7 @@ func Install(ctx context.Context, config *rest.Config, w *manifests.Workspace, o
 
 func planOffline(config *rest.Config, w *manifests.Workspace, o Options) (*Result, error) {
 	reporter := o.reporter()
-	workspace := resolve(w, addon.LoadAll(w), &inventory.Inventory{}, o, reporter)
+	workspace := resolve(w, addon.LoadAll(w), &inventory.Inventory{}, o, reporter).WithoutCluster()
 	p, err := plan.Offline(workspace, func() (string, error) { return o.Cloud.provider(config) }, o.request())
 	if err != nil {
 		return nil, err

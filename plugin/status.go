@@ -79,10 +79,11 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 	if err := o.checkSettings(w.Set); err != nil {
 		return nil, err
 	}
-	c, workspace, err := connectAndLoad(ctx, config, w, o, false)
+	c, workspace, err := connectAndRead(ctx, config, w, o, false)
 	if err != nil {
 		return nil, typed(err)
 	}
+	workspace = c.withFactsOfInstalled(ctx, workspace, o.Names)
 	addons, err := status.Report(ctx, workspace, c.cluster, c.client, status.Request{Names: o.Names, CNI: o.CNI})
 	if err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 		for _, edit := range a.Edits {
 			edits = append(edits, Edit{Object: ObjectRef(edit.ID), Paths: redactAll(c.reporter, edit.Paths)})
 		}
-		result.Addons = append(result.Addons, AddonStatus{
+		s := AddonStatus{
 			Addon:            a.ID,
 			State:            State(a.State),
 			InstalledVersion: a.InstalledVersion,
@@ -107,7 +108,9 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 			Drift:            a.Drift,
 			Edits:            edits,
 			Kept:             a.Kept,
-		})
+		}
+		s.addFacts(workspace.Settings.Answers, c.reporter)
+		result.Addons = append(result.Addons, s)
 	}
 	result.Warnings = c.reporter.Warnings()
 	return result, context.Cause(ctx)

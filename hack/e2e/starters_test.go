@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -23,10 +24,11 @@ func TestTheEmbeddedAddonsWork(t *testing.T) {
 	w := newWorkspace(t)
 	w.run("crane", "copy", busybox, registry+"/docker.io/library/busybox:1.38.0")
 	start := time.Now()
-	t.Log(w.addons(0, "install", "coredns", "metrics-server", "local-path-provisioner", "--timeout", "3m",
+	installed := w.addons(0, "install", "--yes", "--timeout", "3m",
 		"--no-digests", "--set", "KUBELET_INSECURE_TLS=true",
-		"--mirror", "registry.k8s.io="+registry+"/registry.k8s.io", "--mirror", "docker.io="+registry+"/docker.io"))
+		"--mirror", "registry.k8s.io="+registry+"/registry.k8s.io", "--mirror", "docker.io="+registry+"/docker.io")
 	took := time.Since(start)
+	t.Log(installed)
 	t.Logf("from a NotReady node to all addons ready: %.1fs (CNI and a workload %.1fs, the embedded three %.1fs)",
 		(network.took + took).Seconds(), network.took.Seconds(), took.Seconds())
 
@@ -47,7 +49,13 @@ spec:
 	w.eventually("Bound", "get", "pvc/data")
 	w.eventually("kept", "exec", "user", "--", "cat", "/data/file")
 	address := w.run("kubectl", "get", "service/metrics-server", "-n", "kube-system", "-o", "jsonpath={.spec.clusterIP}")
-	w.eventually(address, "exec", "user", "--", "nslookup", "-type=a", "metrics-server.kube-system.svc.cluster.local")
+	// The kubelet wrote the cluster's domain and DNS address into this file, whatever they are.
+	resolver := regexp.MustCompile(`search default\.svc\.(\S+).*\nnameserver (\S+)`).FindStringSubmatch(w.run("kubectl", "exec", "user", "--", "cat", "/etc/resolv.conf"))
+	if resolver == nil {
+		t.Fatal("the pod's resolv.conf has no cluster domain or no server")
+	}
+	wantText(t, installed, "CLUSTER_DOMAIN is "+resolver[1]+", from the kubelet of node", "DNS_ADDRESS is "+resolver[2]+", from the kubelet of node")
+	w.eventually(address, "exec", "user", "--", "nslookup", "-type=a", "metrics-server.kube-system.svc."+resolver[1])
 	// A name that the node may have no resolver for must not bring the server down.
 	w.try("kubectl", "exec", "user", "--", "nslookup", "-type=a", "name.invalid.")
 	if restarts := w.run("kubectl", "get", "pods", "-n", "kube-system", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..restartCount}"); restarts != "0 0" {
@@ -61,4 +69,11 @@ spec:
 
 	// The mirrors, --no-digests and the variable are remembered.
 	w.addons(0, "diff", "coredns", "metrics-server", "local-path-provisioner")
+}
+
+func TestAPodRangeThatLeavesOutTheNodeIsRefused(t *testing.T) {
+	w := newWorkspace(t)
+	subnet := w.run("kubectl", "get", "nodes", "-o", "jsonpath={.items[0].spec.podCIDR}")
+	refusal := w.addons(2, "install", "flannel", "--dry-run=server", "--set", "POD_CIDR=198.51.100.0/24")
+	wantText(t, refusal, "cannot be the cluster's IPv4 pod range", subnet)
 }

@@ -9,7 +9,8 @@ addons:
     type: cni
     version: v0.28.9
     source: {kustomize: bases/flannel}
-    variables: {POD_CIDR: 10.244.0.0/16}
+    variables:
+      POD_CIDR: {fromCluster: podCIDR, default: 10.244.0.0/16}
     images:
       - name: ghcr.io/flannel-io/flannel
         newTag: v0.28.9
@@ -21,7 +22,9 @@ addons:
   - name: coredns
     version: v1.13.2
     source: {kustomize: bases/coredns}
-    variables: {DNS_ADDRESS: 10.96.0.10}
+    variables:
+      DNS_ADDRESS: {fromCluster: dnsAddress, default: 10.96.0.10}
+      CLUSTER_DOMAIN: {fromCluster: clusterDomain, default: cluster.local}
     images:
       - name: registry.k8s.io/coredns/coredns
         newTag: v1.13.2

@@ -120,7 +120,7 @@ func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptio
 	if err != nil && !offline {
 		return nil, err
 	}
-	t.options.Variables, err = f.variables.values(set, t.context)
+	t.options.Variables, err = f.variables.given(set, t.context)
 	if err != nil {
 		return nil, err
 	}

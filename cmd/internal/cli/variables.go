@@ -32,8 +32,15 @@ func addVariableFlags(cmd *cobra.Command, f *variableFlags) {
 
 func (f *variableFlags) readsStdin() bool { return slices.Contains(f.files, "-") }
 
-// values returns what was given for a kubeconfig context: --set over files over the environment.
+// values is given for a verb that reads no cluster, where there is nothing to force a value against.
 func (f *variableFlags) values(set manifests.Set, context string) (map[string]string, error) {
+	given, err := f.given(set, context)
+	values, _ := variables.CutForce(set.Addons, given)
+	return values, err
+}
+
+// given returns what was given for a kubeconfig context: --set over files over the environment.
+func (f *variableFlags) given(set manifests.Set, context string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, a := range set.Addons {
 		for name := range a.Variables {

@@ -33,6 +33,11 @@ func lastSettings(set manifests.Set, inv *inventory.Inventory, given Given) (las
 				if slices.Contains(theirs.Secrets, variable) {
 					last.Secrets = append(slices.Clone(last.Secrets), variable)
 				}
+				for _, key := range []string{takenKey(a.ID(), variable), forcedKey(variable)} {
+					if value, ok := theirs.Variables[key]; ok {
+						last.Variables[key] = value
+					}
+				}
 				value, remembered := theirs.Variables[variable]
 				own, hasOwn := last.Variables[variable]
 				_, isGiven := given.Variables[variable]

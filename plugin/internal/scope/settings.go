@@ -37,19 +37,31 @@ type Settings struct {
 	// FormerName is the set that a new one adopts its addons from, or "".
 	FormerName string
 	Findings   report.Findings
+	// Answers are for the run's variables that are tied to the cluster.
+	Answers []Answer
+
+	// dropped names the variables that the user wants settled anew.
+	dropped []string
 }
 
 // ResolveSettings lays the given settings over those that the set's last install recorded.
 func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) Settings {
 	last, formerName, findings := lastSettings(set, inv, given)
+	dropped := slices.Clone(given.Unset)
 	if given.Reset {
-		last, findings = inventory.Settings{}, report.Findings{}
+		// What was taken from the cluster stays: nobody gave it.
+		dropped = append(dropped, slices.Collect(maps.Keys(onlyVariables(last.Variables)))...)
+		last, findings = inventory.Settings{Variables: last.Variables}, report.Findings{}
 	}
 	last.Variables = maps.Clone(last.Variables)
-	maps.DeleteFunc(last.Variables, func(name, _ string) bool { return slices.Contains(given.Unset, name) })
+	for _, name := range dropped {
+		delete(last.Variables, name)
+		delete(last.Variables, forcedKey(name))
+	}
 	last.Secrets = slices.DeleteFunc(slices.Clone(last.Secrets), func(name string) bool { return slices.Contains(given.Unset, name) })
 	findings.Add(noteRemembered(set, last, given))
-	values := overlay(last.Variables, given.Variables)
+	remembered := layGiven(set, last.Variables, given.Variables)
+	values := onlyVariables(remembered)
 	mirrors := overlay(last.Mirrors, given.Mirrors)
 	// A mirror of URLs is for fetching. It relocates no image, and may hold a password.
 	maps.DeleteFunc(mirrors, func(from, to string) bool { return from == to || strings.Contains(from, "://") })
@@ -60,9 +72,10 @@ func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) S
 
 	s := Settings{
 		Rendering:  addon.Settings{Set: set.Name, Mirrors: mirrors, NoDigests: noDigests, Variables: values},
-		Remembered: inventory.Settings{Mirrors: mirrors, NoDigests: noDigests, Variables: maps.Clone(values)},
+		Remembered: inventory.Settings{Mirrors: mirrors, NoDigests: noDigests, Variables: remembered},
 		FormerName: formerName,
 		Findings:   findings,
+		dropped:    dropped,
 	}
 	secretNames := slices.Clone(last.Secrets)
 	for _, a := range set.Addons {
@@ -87,6 +100,20 @@ func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) S
 		}
 	}
 	return s
+}
+
+// layGiven lays the given values over the last ones. A value stays forced until another is given.
+func layGiven(set manifests.Set, last, given map[string]string) map[string]string {
+	given, forced := variables.CutForce(set.Addons, given)
+	values := overlay(last, given)
+	for name, value := range given {
+		if slices.Contains(forced, name) {
+			values[forcedKey(name)] = value
+		} else if values[forcedKey(name)] != value {
+			delete(values, forcedKey(name))
+		}
+	}
+	return values
 }
 
 // noteRemembered names the values that the run was not given and goes on using, since a key that is removed from a file is one.

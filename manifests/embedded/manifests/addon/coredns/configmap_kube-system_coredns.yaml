@@ -2,7 +2,7 @@ apiVersion: v1
 data:
   Corefile: |
     .:53 {
-        kubernetes cluster.local in-addr.arpa ip6.arpa {
+        kubernetes ${CLUSTER_DOMAIN} in-addr.arpa ip6.arpa {
             pods insecure
             fallthrough in-addr.arpa ip6.arpa
         }
