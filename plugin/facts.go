@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"example.com/kubectl-addons/plugin/internal/facts"
 	"example.com/kubectl-addons/plugin/internal/inventory"
@@ -62,7 +63,7 @@ func (s *AddonStatus) addFacts(answers []scope.Answer, reporter *report.Reporter
 				continue
 			}
 			s.Healthy = new(false)
-			s.Unhealthy = append(s.Unhealthy, "install would refuse: "+reporter.Redact(refusal.Message))
+			s.Unhealthy = append(s.Unhealthy, "install would refuse: "+reporter.Redact(strings.ReplaceAll(refusal.Message, "\n", " ")))
 		}
 	}
 }

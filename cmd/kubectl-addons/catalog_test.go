@@ -22,8 +22,8 @@ func TestEveryTestedRecipeVendors(t *testing.T) {
 	}
 	// Model-labelled, from each upstream's files.
 	want := map[string][]string{
-		"cni/cilium":                     {"replicas: 1\n", "name: hubble-generate-certs", "${BIN_PATH}"},
-		"cni/calico":                     {"calico/node:v3.32.1@", "__CNI_MTU__"},
+		"cni/cilium":                     {"replicas: 1\n", "name: hubble-generate-certs", "${BIN_PATH}", "cluster-pool-ipv4-cidr: ${POD_CIDR}"},
+		"cni/calico":                     {"calico/node:v3.32.1@", "__CNI_MTU__", "name: CALICO_IPV4POOL_CIDR\n", "value: ${POD_CIDR}"},
 		"cni/flannel":                    {"flannel:v0.28.9@", `"Network": "${POD_CIDR}"`},
 		"addon/meshnet":                  {"networkop/meshnet:latest@"},
 		"addon/metrics-server":           {"metrics-server:v0.9.0@", "--kubelet-insecure-tls=${KUBELET_INSECURE_TLS}"},

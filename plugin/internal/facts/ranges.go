@@ -78,9 +78,10 @@ func (f family) podRange(e *evidence) Fact {
 	return fact
 }
 
-// clashWithServices looks only at the start of a huge pool, such as 10.0.0.0/8: nodes get their ranges from the bottom up.
+// clashWithServices looks only at the start of a huge pool, such as 10.0.0.0/8: nodes get their ranges
+// from the bottom up, and a /12 holds 4096 of them.
 func (e *evidence) clashWithServices(pool netip.Prefix) string {
-	start := netip.PrefixFrom(pool.Addr(), max(pool.Bits(), 16))
+	start := netip.PrefixFrom(pool.Addr(), max(pool.Bits(), 12))
 	for _, s := range e.serviceRanges() {
 		if s.Overlaps(start) {
 			return fmt.Sprintf("%s gives %s to Services", s.source, s.Prefix)
