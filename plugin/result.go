@@ -70,7 +70,7 @@ const (
 	// Adopt is an update that also takes the object over.
 	Adopt    Action = "adopt"
 	Recreate Action = "recreate"
-	// RunHook applies a chart's install or upgrade hook.
+	// RunHook applies a chart's install, upgrade or delete hook.
 	RunHook Action = "run"
 	Delete  Action = "delete"
 	// Keep leaves on the cluster an object that is no longer shipped.

@@ -13,7 +13,7 @@ import (
 
 // Uninstall removes the addons in o.Names, in the reverse of the order of installing. It goes by the
 // cluster's inventory, so an addon need not be in the set any more. It always needs consent.
-// Config may be nil for a client-side dry run, which then gives only the order.
+// Config may be nil for a client-side dry run, which then gives only the order and the vendored delete hooks.
 func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (result *Result, err error) {
 	defer func() { err = typed(err) }()
 	if len(o.Names) == 0 {
@@ -22,8 +22,9 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 	if err := o.checkManner(); err != nil {
 		return nil, err
 	}
+	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt, NoDeleteHooks: o.NoDeleteHooks}
 	if o.DryRun == DryRunClient && config == nil {
-		p, err := plan.UninstallOffline(w.Set, o.Names)
+		p, err := plan.UninstallOffline(w.Set, w.Lock, request)
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +34,6 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 	if err != nil {
 		return nil, err
 	}
-	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt, NoDeleteHooks: o.NoDeleteHooks}
 	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock}, c.cluster, plan.Connected{Client: c.client}, request)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,10 @@
 package plugin
 
 import (
+	"slices"
+
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/report"
@@ -48,7 +51,7 @@ func (v view) addon(e plan.Effect) AddonResult {
 	if e.Removal != nil {
 		result.Addon = e.Removal.Record.Addon
 		result.Version = e.Removal.Record.Version
-		result.Objects = v.deletions(e.Deletions)
+		result.Objects = slices.Concat(v.deleteHooks(e.Hooks, plan.PreDelete), v.deletions(e.Deletions), v.deleteHooks(e.Hooks, plan.PostDelete))
 		return result
 	}
 	a := e.Addon
@@ -71,6 +74,10 @@ func (v view) addon(e plan.Effect) AddonResult {
 	}
 	for _, change := range e.Changes {
 		result.Objects = append(result.Objects, v.change(change))
+	}
+	// On a first install they are stored as a matter of course, like the record.
+	if e.StoredHooks != nil && a.LastRevision() != "" {
+		result.Objects = append(result.Objects, v.storedHooks(a.ID(), e.StoredHooks))
 	}
 	result.Objects = append(result.Objects, v.deletions(e.Deletions)...)
 	for _, change := range a.Objects {
@@ -129,6 +136,29 @@ func (v view) deletions(deletions []*plan.Deletion) []ObjectResult {
 		objects = append(objects, o)
 	}
 	return objects
+}
+
+func (v view) deleteHooks(hooks []*plan.DeleteHook, event string) []ObjectResult {
+	var objects []ObjectResult
+	for _, h := range plan.HooksAt(hooks, event) {
+		o := v.object(h.ID, RunHook, event+" hook")
+		// The secrets of an addon that has left the set are not known, and so cannot be masked.
+		if v.texts != nil && !h.Secret {
+			o.Before, o.After = v.texts.ofObjects(nil, h.Want, false)
+		}
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+func (v view) storedHooks(addon string, stored *plan.StoredHooks) ObjectResult {
+	action := Update
+	if stored.After == nil {
+		action = Delete
+	} else if stored.Before == nil {
+		action = Create
+	}
+	return v.object(inventory.DeleteHooksID(addon), action, "it holds the addon's delete hooks")
 }
 
 func redactAll(reporter *report.Reporter, texts []string) []string {

@@ -1,8 +1,12 @@
 package object
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // HookAnnotation lists the events at which Helm applies an object.
@@ -60,6 +64,21 @@ func NeverRun(hook string) bool { return hook != "" && FirstEvent(hook) == "" }
 func IsTest(hook string) bool {
 	isOther := func(event string) bool { return !strings.HasPrefix(event, "test") }
 	return hook != "" && !slices.ContainsFunc(HookEvents(hook), isOther)
+}
+
+// RunsToEnd reports a kind that, as a hook, is waited for until it has finished.
+func RunsToEnd(gk schema.GroupKind) bool { return gk == Job || gk == Pod }
+
+// HookWeight orders the hooks of an event. Helm takes one that is no number for 0.
+func HookWeight(fields map[string]any) int {
+	weight, _ := strconv.Atoi(strings.TrimSpace(Get[string](fields, "metadata", "annotations", "helm.sh/hook-weight")))
+	return weight
+}
+
+// DeletedWhen reports whether a hook has that delete policy.
+func DeletedWhen(fields map[string]any, policy string) bool {
+	policies := Get[string](fields, "metadata", "annotations", "helm.sh/hook-delete-policy")
+	return strings.Contains(cmp.Or(policies, "before-hook-creation"), policy)
 }
 
 // MarkedKeep reports whether an object has Helm's annotation against deletion. Helm overlooks case and spaces.

@@ -20,7 +20,11 @@ one needs is refused. It asks first.
 
 CRDs, Namespaces, volumes and objects marked keep stay, even where a deleted
 object owns them, and "status" lists them. --purge deletes them, now or later,
-and with them every custom resource of the addon's CRDs.`,
+and with them every custom resource of the addon's CRDs.
+
+The pre-delete and post-delete hooks of the installed release run, and the
+question names them. A hook can destroy data even without --purge. If one fails,
+the removal stops; --no-delete-hooks skips them.`,
 		Example: `  kubectl addons uninstall kured
   kubectl addons uninstall metallb --purge --dry-run=server`,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -38,7 +42,7 @@ and with them every custom resource of the addon's CRDs.`,
 			return onClusters(a, cmd, &f, w.Set, verb[plugin.Result]{run, printResult, summarizeResult})
 		},
 	}
-	f.addWriteFlags(cmd, "Wait until each object is gone. With false, wait only for custom resources.")
+	f.addWriteFlags(cmd, "Wait until each object is gone. With false, wait only for custom resources and delete hooks.")
 	cmd.Flags().BoolVar(&f.options.Purge, "purge", false, "Also delete CRDs with their objects, Namespaces, volumes and keep objects.")
 	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "Also remove another set's addon, or objects that a restore created anew.")
 	cmd.Flags().BoolVar(&f.options.NoDeleteHooks, "no-delete-hooks", false, "Do not run the addons' pre-delete and post-delete hooks.")

@@ -1,10 +1,7 @@
 package addon
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/kubectl-addons/internal/object"
 )
@@ -20,18 +17,11 @@ const (
 func (o *Object) RunsAt(phase, event string) bool { return slices.Contains(o.Hooks, phase+"-"+event) }
 
 // RunsToEnd reports a kind that, as a hook, is waited for until it has finished.
-func (o *Object) RunsToEnd() bool { return o.GroupKind() == object.Job || o.GroupKind() == object.Pod }
-
-// HookWeight orders the hooks of a phase. Helm takes one that is no number for 0.
-func (o *Object) HookWeight() int {
-	weight, _ := strconv.Atoi(strings.TrimSpace(o.annotation("helm.sh/hook-weight")))
-	return weight
-}
+func (o *Object) RunsToEnd() bool { return object.RunsToEnd(o.GroupKind()) }
 
 // DeletedWhen reports whether a hook has that delete policy. What holds data, or is marked keep, is never deleted as a hook.
 func (o *Object) DeletedWhen(policy string) bool {
-	policies := cmp.Or(o.annotation("helm.sh/hook-delete-policy"), BeforeHookCreation)
-	return strings.Contains(policies, policy) && !object.HoldsData(o.GroupKind()) && !object.MarkedKeep(o.Fields())
+	return object.DeletedWhen(o.Fields(), policy) && !object.HoldsData(o.GroupKind()) && !object.MarkedKeep(o.Fields())
 }
 
 // Lasts reports an object that is meant to stay: an ordinary one, or a hook that neither ends nor is deleted after its phase.
@@ -39,6 +29,15 @@ func (o *Object) Lasts() bool {
 	return len(o.Hooks) == 0 || !o.RunsToEnd() && !o.DeletedWhen(HookSucceeded)
 }
 
-func (o *Object) annotation(name string) string {
-	return object.Get[string](o.Fields(), "metadata", "annotations", name)
+// DeleteHooksRevision is Revision for the delete hooks, or "" for none. It holds no secret value either.
+func (a *Addon) DeleteHooksRevision(s Settings) string {
+	if len(a.DeleteHooks) == 0 {
+		return ""
+	}
+	var hashes []string
+	for _, o := range a.DeleteHooks {
+		hash, _ := a.Hash(o, s)
+		hashes = append(hashes, hash)
+	}
+	return Digest(hashes...)
 }

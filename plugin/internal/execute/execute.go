@@ -89,6 +89,7 @@ func Run(ctx context.Context, p *plan.Plan, c *kube.Client, cloud snapshot.Cloud
 	var departed []plan.Effect
 	if failed && o.Atomic && ctx.Err() == nil {
 		result.NotRestored = r.restore(ctx, tasks)
+		result.NotRestored = append(result.NotRestored, restoreDeleteHooks(ctx, tasks)...)
 		result.RolledBack = true
 	} else {
 		departed = r.cleanUp(ctx, tasks, p.Departed)

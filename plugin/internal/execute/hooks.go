@@ -1,13 +1,11 @@
 package execute
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"example.com/kubectl-addons/plugin/internal/addon"
-	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/plan"
 	"example.com/kubectl-addons/plugin/internal/ready"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
@@ -70,13 +68,7 @@ func (t *task) hooksOf(phase string) []*write {
 	hooks := slices.DeleteFunc(slices.Clone(t.hooks), func(w *write) bool {
 		return w.Action != plan.RunHook || !w.RunsAt(phase, t.addon.Event)
 	})
-	slices.SortFunc(hooks, func(a, b *write) int {
-		return cmp.Or(
-			cmp.Compare(a.HookWeight(), b.HookWeight()),
-			cmp.Compare(apply.Stage(a.GroupKind()), apply.Stage(b.GroupKind())),
-			cmp.Compare(a.Name, b.Name),
-		)
-	})
+	slices.SortFunc(hooks, func(a, b *write) int { return plan.CompareHooks(a.Want, b.Want) })
 	return hooks
 }
 

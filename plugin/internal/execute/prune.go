@@ -97,6 +97,8 @@ func (r *run) removeAddons(ctx context.Context, removers []*remover, before func
 		switch {
 		case current == stuck:
 			current.err = stuckErr
+		case stuck != nil && stuck.hooks.beginErr != nil:
+			current.skip(fmt.Errorf("the pre-delete hooks of %s must succeed first", stuck.removal.Record.Addon))
 		case stuck != nil:
 			current.skip(fmt.Errorf("the custom resources of %s must go first", stuck.removal.Record.Addon))
 		case blocker >= 0:
@@ -118,8 +120,17 @@ func (r *run) emptyCRDOnlyAddons(ctx context.Context, removers []*remover) (stuc
 	defer cancel()
 	for _, current := range removers {
 		runsPods := slices.ContainsFunc(current.removal.Deletions, func(d *plan.Deletion) bool { return d.Group == object.DaemonSet.Group })
-		if runsPods {
+		if runsPods || len(current.instances()) == 0 {
 			continue
+		}
+		// The pre-delete hooks of the addon, and of that controller's, expect to find them.
+		for _, user := range removers {
+			if user != current && !user.removal.Record.Follows(current.removal.Record.Addon) {
+				continue
+			}
+			if err := user.hooks.begin(ctx); err != nil {
+				return user, err
+			}
 		}
 		if err := current.deleteAll(ctx, current.instances()); err != nil {
 			return current, err

@@ -27,6 +27,7 @@ type remover struct {
 	// stuck are the records of the addons that this run failed to change or remove. What they list stays.
 	stuck []*inventory.Record
 	graph *cascade.Graph
+	hooks *hookRunner
 
 	// err is why the removal failed or was skipped.
 	err     error
@@ -38,10 +39,11 @@ type remover struct {
 }
 
 func newRemover(r *run, removal *plan.Removal) *remover {
-	return &remover{deleter: newDeleter(r, removal), done: map[*plan.Deletion]*plan.Deletion{}}
+	d := newDeleter(r, removal)
+	return &remover{deleter: d, hooks: newHookRunner(d), done: map[*plan.Deletion]*plan.Deletion{}}
 }
 
-// remove deletes in the reverse of the order of applying, and only then shrinks the record.
+// remove deletes in the reverse of the order of applying, between the delete hooks, and only then shrinks the record.
 // If there are Namespaces to delete, it leaves those and the record to finish.
 func (r *remover) remove(ctx context.Context) error {
 	ctx, cancel := r.deadline(ctx, r.removal.FromCloud)
@@ -54,17 +56,53 @@ func (r *remover) remove(ctx context.Context) error {
 			return err
 		}
 	}
-	r.graph = nil
-	stages := append(apply.Staged(slices.DeleteFunc(r.removal.Doomed(), isNamespace)), r.instances())
-	for _, stage := range slices.Backward(stages) {
-		if err := r.deleteAll(ctx, stage); err != nil {
-			return err
-		}
+	if err := r.hooks.begin(ctx); err != nil {
+		return err
+	}
+	doomed := slices.DeleteFunc(r.removal.Doomed(), isNamespace)
+	beforeHooks := slices.DeleteFunc(slices.Clone(doomed), r.hooks.outlastsHooks)
+	if err := r.deleteStages(ctx, append(apply.Staged(beforeHooks), r.instances())); err != nil {
+		return err
+	}
+	if err := r.hooks.end(ctx); err != nil {
+		return err
+	}
+	if err := r.deleteStages(ctx, apply.Staged(doomed)); err != nil {
+		return err
 	}
 	if r.hasNamespaces() {
 		return nil
 	}
 	return r.shrinkRecord(ctx)
+}
+
+// deleteStages begins with the last, and with a new look at the cluster.
+func (r *remover) deleteStages(ctx context.Context, stages [][]*plan.Deletion) error {
+	r.graph = nil
+	for _, stage := range slices.Backward(stages) {
+		if err := r.deleteAll(ctx, stage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noteHookLosses finds what was to be kept and is gone, so that neither the result nor the record says that it stays.
+func (r *remover) noteHookLosses(ctx context.Context) {
+	if len(r.hooks.ran) == 0 {
+		return
+	}
+	kept := slices.DeleteFunc(slices.Clone(r.removal.Deletions), func(d *plan.Deletion) bool { return d.Decision != plan.Keep })
+	reads := make([]*kube.Read, len(kept))
+	for i, d := range kept {
+		reads[i] = &kube.Read{Ref: d.Ref, Detail: kube.Metadata}
+	}
+	r.client.ReadAll(ctx, reads)
+	for i, d := range kept {
+		if read := reads[i]; read.Err == nil && (read.Object == nil || kube.Terminating(read.Object)) {
+			r.done[d] = &plan.Deletion{Found: d.Found, Entry: d.Entry, Decision: plan.Delete, Reason: "it went while the delete hooks ran"}
+		}
+	}
 }
 
 func isNamespace(d *plan.Deletion) bool { return d.GroupKind() == object.Namespace }
@@ -163,7 +201,9 @@ func (r *remover) deleteOne(ctx context.Context, d *plan.Deletion, pods kube.Lis
 		}
 	}
 	// A custom resource is waited for in any case, since its finalizers need the controller that goes next.
-	return r.delete(ctx, r.graph, target{Found: d.Found, root: d.Entry.Owner, inBackground: r.NoWait && object.Builtin(d.Group)})
+	// So is all that a post-delete hook takes to be gone.
+	inBackground := r.NoWait && object.Builtin(d.Group) && !r.hooks.hasPostDelete()
+	return r.delete(ctx, r.graph, target{Found: d.Found, root: d.Entry.Owner, inBackground: inBackground})
 }
 
 // outcome returns a planned deletion as it turned out.
@@ -195,7 +235,7 @@ func (r *remover) outcomes() []*plan.Deletion {
 			outcomes = append(outcomes, d)
 		}
 	}
-	return outcomes
+	return r.hooks.amendOutcomes(outcomes)
 }
 
 func (r *remover) shrinkRecord(ctx context.Context) error {
@@ -204,6 +244,7 @@ func (r *remover) shrinkRecord(ctx context.Context) error {
 	if current == nil {
 		return nil
 	}
+	r.noteHookLosses(ctx)
 	next := current.Clone()
 	var unreadable []string
 	for _, d := range r.outcomes() {
@@ -229,7 +270,7 @@ func (r *remover) shrinkRecord(ctx context.Context) error {
 		}
 		return r.noteRemovedCNI(ctx)
 	case r.removal.Entire:
-		if next.State != inventory.Removed {
+		if next.State != inventory.Removed && next.State != inventory.Removing {
 			next.State = inventory.Failed
 		}
 		if err := r.store.Save(ctx, next); err != nil {
@@ -256,7 +297,7 @@ func (r *remover) noteRemovedCNI(ctx context.Context) error {
 func (r *remover) reported() []*plan.Deletion { return plan.Reported(r.outcomes()) }
 
 func (r *remover) effect() plan.Effect {
-	effect := plan.Effect{Removal: r.removal, Outcome: report.Removed, Err: r.err, Deletions: r.reported()}
+	effect := plan.Effect{Removal: r.removal, Outcome: report.Removed, Err: r.err, Deletions: r.reported(), Hooks: r.hooks.ran}
 	if r.skipped {
 		effect.Outcome = report.Skipped
 	} else if r.err != nil {

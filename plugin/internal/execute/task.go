@@ -29,6 +29,9 @@ type task struct {
 	passOnce sync.Once
 	usable   bool
 
+	// sentDeleteHooks says that a request to change the stored delete hooks went out, and storedDeleteHooks that it succeeded.
+	sentDeleteHooks, storedDeleteHooks bool
+
 	outcome report.Outcome
 	err     error
 	// pruned is what came of the objects that the addon dropped.
@@ -89,7 +92,7 @@ func (t *task) takeTurn(ctx context.Context) (report.Outcome, error) {
 func (t *task) install(ctx context.Context) error {
 	work, cancel := t.deadline(ctx, t.addon.Managed)
 	defer cancel()
-	applies := t.addon.Applies()
+	applies := t.addon.Applies() || t.addon.StoredHooks != nil
 	if applies {
 		if err := t.store.Save(work, t.record(inventory.Installing)); err != nil {
 			return err
@@ -119,6 +122,9 @@ func (t *task) record(state inventory.State) *inventory.Record {
 	if state != inventory.Installed {
 		r.Revision = t.addon.LastRevision()
 	}
+	if t.addon.StoredHooks != nil && !t.storedDeleteHooks {
+		r.DeleteHooks = t.addon.Old.Clone().DeleteHooks
+	}
 	if r.Revision == "" && t.addon.Adopts() {
 		r.Revision = adopted
 	}
@@ -135,6 +141,9 @@ func (t *task) record(state inventory.State) *inventory.Record {
 }
 
 func (t *task) converge(ctx context.Context) error {
+	if err := t.storeDeleteHooks(ctx); err != nil {
+		return err
+	}
 	if err := t.awaitEarlierCRDs(ctx); err != nil {
 		return err
 	}
@@ -187,6 +196,9 @@ func (t *task) applyInCloud(ctx context.Context) error {
 
 func (t *task) effect() plan.Effect {
 	effect := plan.Effect{Addon: t.addon, Outcome: t.outcome, Err: t.err, Deletions: t.pruned}
+	if t.storedDeleteHooks && t.outcome != report.Restored {
+		effect.StoredHooks = t.addon.StoredHooks
+	}
 	for _, w := range t.all() {
 		if w.Action != plan.None && w.stored() {
 			effect.Changes = append(effect.Changes, w.Change)

@@ -76,13 +76,7 @@ func (s *Store) Retire(ctx context.Context, r *Record) error {
 }
 
 func (s *Store) forget(ctx context.Context, addon string) error {
-	err := s.change(ctx, nameOf(addon), func(ref kube.Ref, seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		if seen == nil {
-			return nil, nil
-		}
-		return nil, s.client.Remove(ctx, ref, seen, metav1.DeletePropagationBackground)
-	})
-	if err != nil {
+	if err := s.remove(ctx, kube.ConfigMaps.Ref(Namespace, nameOf(addon))); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -99,23 +93,35 @@ func (s *Store) write(ctx context.Context, name, key, text string, binary map[st
 		Data:       map[string]string{"format": format, key: text},
 		BinaryData: binary,
 	})
-	return s.change(ctx, name, func(ref kube.Ref, seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return s.client.ApplyOver(ctx, ref, configMap, seen, kube.Write{Answer: kube.Metadata})
+	return s.apply(ctx, kube.ConfigMaps.Ref(Namespace, name), configMap)
+}
+
+func (s *Store) apply(ctx context.Context, ref kube.Ref, want *unstructured.Unstructured) error {
+	return s.change(ctx, ref, func(seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return s.client.ApplyOver(ctx, ref, want, seen, kube.Write{Answer: kube.Metadata})
 	})
 }
 
-// change sends a write that holds only for the ConfigMap as it was last seen. A conflict means that the answer to
+func (s *Store) remove(ctx context.Context, ref kube.Ref) error {
+	return s.change(ctx, ref, func(seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		if seen == nil {
+			return nil, nil
+		}
+		return nil, s.client.Remove(ctx, ref, seen, metav1.DeletePropagationBackground)
+	})
+}
+
+// change sends a write that holds only for the object as it was last seen. A conflict means that the answer to
 // an earlier attempt was lost, or that another run has begun. The client's guard lets only the first go on.
-func (s *Store) change(ctx context.Context, name string, send func(kube.Ref, *unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
-	ref := kube.ConfigMaps.Ref(Namespace, name)
+func (s *Store) change(ctx context.Context, ref kube.Ref, send func(seen *unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
 	s.mu.Lock()
-	seen := s.stored[name]
+	seen := s.stored[ref.Name]
 	s.mu.Unlock()
-	result, err := send(ref, seen)
+	result, err := send(seen)
 	for attempt := 1; apierrors.IsConflict(err) && attempt < kube.ConflictAttempts; attempt++ {
 		seen, err = s.client.Get(ctx, ref, kube.Metadata)
 		if err == nil {
-			result, err = send(ref, seen)
+			result, err = send(seen)
 		}
 	}
 	if err != nil {
@@ -123,6 +129,6 @@ func (s *Store) change(ctx context.Context, name string, send func(kube.Ref, *un
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stored[name] = result
+	s.stored[ref.Name] = result
 	return nil
 }

@@ -30,6 +30,8 @@ type Addon struct {
 	CreateNamespace bool
 	// Dropped is what the addon no longer ships, or nil if it has no record.
 	Dropped *Removal
+	// StoredHooks is set if the delete hooks on the cluster are to change.
+	StoredHooks *StoredHooks
 	// Cloud is set for a managed addon.
 	Cloud CloudChange
 }
@@ -51,6 +53,7 @@ func newAddon(step order.Step, inv *inventory.Inventory, w scope.Workspace) *Add
 	next.Version = step.Locked.Version
 	next.State = inventory.Installed
 	next.Revision = step.Revision(settings)
+	next.DeleteHooks = step.DeleteHooksRevision(settings)
 	next.Managed = inventory.Managed{}
 	next.Needs, next.After = recordEdges(step.After, next.After)
 	return &Addon{Step: step, Old: old, Next: next}
@@ -132,7 +135,7 @@ func (a *Addon) Outcome() report.Outcome {
 		return report.Updated
 	case a.Managed || a.LastRevision() == "":
 		return report.Installed
-	case a.CreateNamespace || len(a.Dropped.Doomed()) > 0 || slices.ContainsFunc(a.All(), hasAction):
+	case a.CreateNamespace || a.StoredHooks != nil || len(a.Dropped.Doomed()) > 0 || slices.ContainsFunc(a.All(), hasAction):
 		return report.Updated
 	}
 	return report.Unchanged
@@ -140,9 +143,10 @@ func (a *Addon) Outcome() report.Outcome {
 
 func (a *Addon) effect() Effect {
 	return Effect{
-		Addon:     a,
-		Outcome:   a.Outcome(),
-		Changes:   slices.DeleteFunc(a.All(), func(c *Change) bool { return c.Action == None }),
-		Deletions: a.Dropped.reported(),
+		Addon:       a,
+		Outcome:     a.Outcome(),
+		Changes:     slices.DeleteFunc(a.All(), func(c *Change) bool { return c.Action == None }),
+		Deletions:   a.Dropped.reported(),
+		StoredHooks: a.StoredHooks,
 	}
 }

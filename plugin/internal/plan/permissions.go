@@ -43,6 +43,14 @@ func neededPermissions(p *Plan, atomic bool) permissions {
 		if a.CreateNamespace {
 			needed.need(kube.Namespaces.Ref("", a.Namespace), "create")
 		}
+		if stored := a.StoredHooks; stored != nil {
+			if stored.After != nil || atomic {
+				needed.need(inventory.DeleteHooksRef(a.ID()), "create", "patch")
+			}
+			if stored.After == nil || atomic {
+				needed.need(inventory.DeleteHooksRef(a.ID()), "delete")
+			}
+		}
 		for _, change := range a.All() {
 			needed.need(change.Ref, verbsFor(change, atomic)...)
 			// The plan has listed the claims only for the deletions that it is sure of.
@@ -55,6 +63,15 @@ func neededPermissions(p *Plan, atomic bool) permissions {
 	for _, r := range p.AllRemovals() {
 		for _, d := range slices.Concat(r.Doomed(), r.Instances()) {
 			needed.need(d.Ref, "delete")
+		}
+		if r.Entire && r.Record.MayHaveDeleteHooks() {
+			needed.need(inventory.DeleteHooksRef(r.Record.Addon), "get", "delete")
+		}
+		for _, h := range r.Hooks {
+			if !h.Borrows {
+				needed.need(h.Ref, "create", "patch", "delete")
+				needed.need(kube.Claims.In(h.Ref.Namespace), "list")
+			}
 		}
 	}
 	return needed

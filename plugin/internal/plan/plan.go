@@ -111,7 +111,7 @@ func (p *Plan) Writes() bool {
 		return true
 	}
 	return slices.ContainsFunc(p.Addons, func(a *Addon) bool {
-		return a.Applies() || a.ChangesRecord() || a.Dropped.changesRecord()
+		return a.Applies() || a.StoredHooks != nil || a.ChangesRecord() || a.Dropped.changesRecord()
 	})
 }
 
@@ -126,6 +126,9 @@ type Effect struct {
 	Changes []*Change
 	// Deletions are what is deleted, and what stays for a reason.
 	Deletions []*Deletion
+	// Hooks are the delete hooks that run, and StoredHooks is set if those on the cluster change.
+	Hooks       []*DeleteHook
+	StoredHooks *StoredHooks
 }
 
 // Effects returns what the plan comes to if nothing fails, in its order.

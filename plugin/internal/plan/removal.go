@@ -17,6 +17,9 @@ type Removal struct {
 	Record    *inventory.Record
 	Entire    bool
 	Deletions []*Deletion
+	// Hooks are the delete hooks to run, in order. HookSecrets are values in them that must stay out of all output.
+	Hooks       []*DeleteHook
+	HookSecrets []string
 	// FromCloud says that a cloud is to remove the addon.
 	FromCloud bool
 }
@@ -70,7 +73,7 @@ func (r *Removal) reported() []*Deletion {
 }
 
 func (r *Removal) effect() Effect {
-	return Effect{Removal: r, Outcome: report.Removed, Deletions: r.reported()}
+	return Effect{Removal: r, Outcome: report.Removed, Deletions: r.reported(), Hooks: r.Hooks}
 }
 
 func removes(removals []*Removal, record *inventory.Record) bool {

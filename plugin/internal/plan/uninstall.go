@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
@@ -64,20 +65,25 @@ func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapsho
 	if len(p.Departed) > 0 {
 		p.Add(checkDependants(p, w.Set))
 		pl.planCloudRemovals(ctx, p)
+		pl.planDeleteHooks(ctx, p)
 		p.Add(checkPermissions(ctx, server, neededPermissions(p, false)))
 	}
 	return p, context.Cause(ctx)
 }
 
-// UninstallOffline plans what the set alone can tell: the named addons, each before those that it needs.
-func UninstallOffline(set manifests.Set, names []string) (*Plan, error) {
-	named, err := set.Select(names)
+// UninstallOffline plans what the files alone can tell: the named addons, each before those that it needs, and their vendored hooks.
+func UninstallOffline(set manifests.Set, l *lock.Lock, r Request) (*Plan, error) {
+	named, err := set.Select(r.Names)
 	if err != nil {
 		return nil, err
 	}
 	p := &Plan{Set: set.Name, Uninstalls: true}
 	for _, a := range named {
-		p.Departed = append(p.Departed, &Removal{Record: &inventory.Record{Addon: a.ID(), Needs: a.Needs}, Entire: true})
+		removal := &Removal{Record: &inventory.Record{Addon: a.ID(), Needs: a.Needs}, Entire: true}
+		if !r.NoDeleteHooks {
+			removal.Hooks = vendoredDeleteHooks(l, a.ID())
+		}
+		p.Departed = append(p.Departed, removal)
 	}
 	p.Departed = inRemovalOrder(p.Departed)
 	return p, nil
