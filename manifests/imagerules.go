@@ -11,7 +11,7 @@ type ImageRules struct {
 }
 
 // SplitImage names the keys of an image's parts. It applies to every mapping that has the Repository
-// and Tag keys, in an object or in YAML or JSON inside one.
+// and Tag keys, in an object or in YAML or JSON inside one. A key may be a path into the mapping, such as proxy.image.
 type SplitImage struct {
 	// Kind limits the rule to objects of one kind.
 	Kind string `json:"kind,omitempty"`
@@ -23,6 +23,12 @@ type SplitImage struct {
 	Tag string `json:"tag"`
 	// Digest is the key that takes the digest. Without it, the tag becomes TAG@DIGEST.
 	Digest string `json:"digest,omitempty"`
+	// DefaultTag is the key of the tag that counts while Tag's field is empty. It is never written.
+	DefaultTag string `json:"defaultTag,omitempty"`
+	// Whole writes the whole reference into Repository's field and leaves the others, for a reader that takes one there.
+	Whole bool `json:"whole,omitempty"`
+	// TagSuffix is the key of what the reader adds to the tag, after a dash. It needs Whole.
+	TagSuffix string `json:"tagSuffix,omitempty"`
 }
 
 func (r ImageRules) over(recipe ImageRules) ImageRules {

@@ -40,6 +40,7 @@ func (f *finder) searchDocuments(t *text, at place) bool {
 	if r.notData {
 		return false
 	}
+	defer f.startTrail()()
 	for _, doc := range documents {
 		f.value(doc, place{key: at.key, prose: at.prose}, embedded)
 	}

@@ -22,6 +22,10 @@ type Use struct {
 	Container bool
 	// Doubt says why Text is not taken for an image. It is empty for an image.
 	Doubt Doubt
+
+	// likely is set where a node may well pull it, whatever the doubt.
+	likely bool
+	guess  *guess
 }
 
 // Rewrite calls visit for each use in obj, in a fixed order, and puts the reference that it returns in the
@@ -53,6 +57,9 @@ type finder struct {
 	schema bool
 	visit  func(Use) string
 	path   []string
+	trail  trail
+	// taken holds the fields that a split rule has dealt with.
+	taken map[fieldID]bool
 }
 
 // place is what the surroundings say about a value.
@@ -66,6 +73,8 @@ type place struct {
 	versioned bool
 	// prose is set where a reference may be only a mention: in annotations and running text.
 	prose bool
+	// guess is set when the value seems to be a part of an image.
+	guess *guess
 }
 
 // value searches v, and returns its replacement when v is a string that changed.
@@ -91,11 +100,13 @@ func (f *finder) value(v any, at place, step string) (string, bool) {
 }
 
 func (f *finder) mapping(m map[string]any, at place) {
-	taken := f.splitImage(m)
+	f.splitImages(m)
+	f.trail = append(f.trail, field{in: m})
+	defer func() { f.trail = f.trail[:len(f.trail)-1] }()
 	keys := slices.Sorted(maps.Keys(m))
 	versioned := !f.schema && slices.ContainsFunc(keys, func(k string) bool { return namesVersion(k) && m[k] != nil })
 	for _, key := range keys {
-		if slices.Contains(taken, key) {
+		if f.taken != nil && f.taken[field{m, key}.id()] {
 			continue
 		}
 		child := place{key: key, parent: at.key, field: true, versioned: versioned, prose: at.prose || key == "annotations" || key == "description"}
@@ -109,6 +120,10 @@ func (f *finder) mapping(m map[string]any, at place) {
 				child.key, child.field = name.value, false
 			}
 		}
+		f.trail[len(f.trail)-1].key = key
+		if !f.schema && child.field {
+			child.guess = f.trail.guess(f.kind, child)
+		}
 		if s, changed := f.value(m[key], child, "."+key); changed {
 			m[key] = s
 		}
@@ -116,6 +131,7 @@ func (f *finder) mapping(m map[string]any, at place) {
 }
 
 func (f *finder) list(items []any, at place) {
+	defer f.startTrail()()
 	at.field, at.container = false, false
 	flag := ""
 	for i, item := range items {
@@ -133,21 +149,41 @@ func (f *finder) list(items []any, at place) {
 	}
 }
 
-// offer applies the addon's rules to a finding and hands it to the visitor. It returns a changed reference, or "".
-func (f *finder) offer(found string, doubt Doubt, container bool) string {
+// startTrail returns the function that goes back to the present one.
+func (f *finder) startTrail() func() {
+	outer := f.trail
+	f.trail = nil
+	return func() { f.trail = outer }
+}
+
+// spellings are what a rule's pattern is matched against.
+func spellings(found string) []string {
 	ref, valid := Parse(found)
-	spellings := []string{found}
-	if valid {
-		spellings = append(spellings, ref.Name, ref.Tagged(), mirror.FullImage(ref.Name), mirror.FullImage(ref.Tagged()))
+	if !valid {
+		return []string{found}
 	}
+	return []string{found, ref.Name, ref.Tagged(), mirror.FullImage(ref.Name), mirror.FullImage(ref.Tagged())}
+}
+
+// pins reports whether a rule makes an image of a look-alike.
+func (f *finder) pins(use Use) bool {
+	_, valid := Parse(use.Text)
+	return valid && use.Doubt != escaped && use.Doubt != assembled && use.Doubt != SharedTag && matchesAny(f.rules.Pin, spellings(use.Text)...)
+}
+
+// offer applies the addon's rules to a finding and hands it to the visitor. It returns a changed reference, or "".
+func (f *finder) offer(use Use) string {
+	use.likely = likely(use.Text, use.Doubt)
 	switch {
-	case matchesAny(f.rules.Ignore, spellings...):
-		doubt = Ignored
-	case valid && doubt != escaped && matchesAny(f.rules.Pin, spellings...):
-		doubt = ""
+	case matchesAny(f.rules.Ignore, spellings(use.Text)...):
+		// The rule is also how a user says that a look-alike is no image.
+		use.likely = use.Doubt == "" || use.Doubt == assembled || use.Container
+		use.Doubt = Ignored
+	case f.pins(use):
+		use.Doubt = ""
 	}
-	path := strings.TrimPrefix(strings.ReplaceAll(strings.Join(f.path, ""), embedded+".", embedded), ".")
-	if out := f.visit(Use{Text: found, Path: path, Container: container, Doubt: doubt}); doubt == "" && out != found {
+	use.Path = strings.TrimPrefix(strings.ReplaceAll(strings.Join(f.path, ""), embedded+".", embedded), ".")
+	if out := f.visit(use); use.Doubt == "" && out != use.Text {
 		return out
 	}
 	return ""

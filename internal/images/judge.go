@@ -3,6 +3,8 @@ package images
 import (
 	"regexp"
 	"strings"
+
+	"example.com/kubectl-addons/internal/mirror"
 )
 
 // Doubt is the reason why something that looks like an image is left alone.
@@ -13,13 +15,15 @@ const (
 	Ignored   Doubt = "an ignore rule matches it"
 	Templated Doubt = "part of it is filled in later"
 	Malformed Doubt = "it is not a valid image reference"
+	SharedTag Doubt = "another image's digest goes into the field that holds its tag"
 )
 
 const (
 	placeholder Doubt = "it is a placeholder that an injector replaces"
 	wildcard    Doubt = "it is a pattern"
 	untagged    Doubt = "it has no tag"
-	split       Doubt = "its tag seems to be in another field; add a split rule"
+	split       Doubt = "its tag seems to be in another field, but it is not clear in which"
+	assembled   Doubt = "it is put together from several fields"
 	unnamed     Doubt = "it names no registry, and its field does not say that it is an image"
 	labelLike   Doubt = "it may as well be a label and its value"
 	asURL       Doubt = "it is written as a URL, whose reader may not take a tag and a digest together"
@@ -94,6 +98,21 @@ func judgeInvalid(s string, p place) (Doubt, bool) {
 		return wildcard, relevant
 	}
 	return Malformed, p.container
+}
+
+// likely reports whether a node may well pull what was found.
+func likely(s string, doubt Doubt) bool {
+	switch doubt {
+	case placeholder, wildcard, labelLike, noRegistry, Malformed:
+		return false
+	case untagged:
+		return mirror.HasRegistry(s)
+	case unnamed, split:
+		return strings.Contains(s, "/")
+	case Templated:
+		return imageShape.MatchString(s)
+	}
+	return true
 }
 
 // An untagged name is often only half of a reference: the program that reads it adds the tag.

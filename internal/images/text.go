@@ -75,7 +75,7 @@ func (t *text) edited() string {
 	slices.SortStableFunc(t.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
 	done := 0
-	for _, e := range t.edits {
+	for _, e := range slices.Compact(t.edits) {
 		// A scalar with an anchor is visited once for each alias.
 		if e.from >= done {
 			out.WriteString(t.value[done:e.from] + e.with)
@@ -88,7 +88,8 @@ func (t *text) edited() string {
 const separators = " \t\r\n\"'`,;=()[]<>|&"
 
 var (
-	word = regexp.MustCompile(`(?:\$\(\w+\)|\$\{[^\s{}]*\}|[^` + regexp.QuoteMeta(separators) + `])+`)
+	word         = regexp.MustCompile(`(?:\$\(\w+\)|\$\{[^\s{}]*\}|[^` + regexp.QuoteMeta(separators) + `])+`)
+	templateWord = regexp.MustCompile(`(?:\{\{.*?\}\}|[^` + regexp.QuoteMeta(separators) + `])+`)
 	// KEY=, "key": and --flag, each before its value.
 	assignment = regexp.MustCompile(`(?:([\w.-]+)["']?[ \t]*[=:]|(?:^|\s)(--?[\w.-]+)[ \t])[ \t]*["']?$`)
 )
@@ -130,21 +131,50 @@ func (f *finder) searchWords(t *text, at place) {
 
 func (f *finder) consider(t *text, from, to int, at place) {
 	found := t.value[from:to]
-	if !strings.ContainsAny(found, ":/") && !at.namesImage() {
+	use := Use{Text: found, Container: at.container && t.outer == nil}
+	var ok bool
+	if strings.ContainsAny(found, ":/") || at.namesImage() {
+		use.Doubt, ok = judge(found, at)
+	}
+	if at.guess != nil && (!ok || use.Doubt != "" && !f.pins(use)) {
+		f.offer(Use{Text: at.guess.ref, Doubt: assembled, guess: at.guess})
 		return
 	}
-	doubt, ok := judge(found, at)
+	if use.Doubt == split && at.field && f.trail.holdsRegistry() && !f.pins(use) {
+		return // it is listed as a part of the image beside it
+	}
+	if ok && use.Doubt == Templated && !use.Container {
+		use.Text, ok = withActions(t.value, from, to)
+	}
 	if !ok {
 		return
 	}
 	where, located := t.locate(from, to)
 	switch {
 	case !located:
-		doubt = escaped
-	case f.schema && doubt == "":
-		doubt = defaulted
+		use.Doubt = escaped
+	case f.schema && use.Doubt == "":
+		use.Doubt = defaulted
 	}
-	if out := f.offer(found, doubt, at.container && t.outer == nil); out != "" {
+	if out := f.offer(use); out != "" {
 		where.replace(out)
 	}
+}
+
+// withActions widens a word that spaces cut out of a template's {{ actions }}. It reports false if nothing of an image is left around those.
+func withActions(value string, from, to int) (string, bool) {
+	found := value[from:to]
+	if !strings.Contains(found, "{{") && !strings.Contains(found, "}}") {
+		return found, true
+	}
+	if !imageShape.MatchString(found) {
+		return "", false
+	}
+	start := max(0, from-maxRef)
+	for _, w := range templateWord.FindAllStringIndex(value[start:min(len(value), to+maxRef)], -1) {
+		if start+w[0] <= from && to <= start+w[1] {
+			return value[start+w[0] : start+w[1]], true
+		}
+	}
+	return found, true
 }

@@ -35,6 +35,8 @@ type Created struct {
 	Images []Image `json:"images"`
 	// ResumedBytes were kept from an interrupted run.
 	ResumedBytes int64 `json:"resumedBytes"`
+	// Warnings name the images that the bundle cannot carry.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Create writes w and all platforms of its images to path. It works in path.partial, from which
@@ -49,6 +51,10 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 	}
 	created := &Created{File: path}
 	created.Images, err = imagesOf(w)
+	if err != nil {
+		return nil, err
+	}
+	created.Warnings, err = leftoverWarnings(w)
 	if err != nil {
 		return nil, err
 	}

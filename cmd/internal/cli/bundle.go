@@ -55,6 +55,9 @@ same command resumes. Registries are read with Docker's credentials.`,
 			if err != nil {
 				return err
 			}
+			for _, warning := range created.Warnings {
+				a.warn(oneLine(warning))
+			}
 			return out.print(a.Out, created, func() error {
 				if created.ResumedBytes > 0 {
 					fmt.Fprintf(a.ErrOut, "resumed: %s were already there\n", byteSize(created.ResumedBytes))

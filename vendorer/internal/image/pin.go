@@ -39,6 +39,8 @@ type Result struct {
 
 var developmentTag = regexp.MustCompile(`(?i)^(latest|master|main|head|edge|canary|unstable)$|(^|[-_.])(dev|devel|develop|dirty|nightly|snapshot)($|[-_.])`)
 
+var onlyAction = regexp.MustCompile(`^\{\{.*\}\}$`)
+
 // LookedUp reports whether vendor chose the digest. One that came with its source has no platforms in the lock.
 func LookedUp(m lock.Image) bool { return len(m.Platforms) > 0 }
 
@@ -48,11 +50,18 @@ func Pin(addon manifests.Addon, objects []*unstructured.Unstructured, lookUp fun
 		if rule.Repository == "" || rule.Tag == "" {
 			return Result{}, fmt.Errorf("imageRules.split[%d] needs `repository` and `tag`: the keys of an image's name and of its tag", i)
 		}
+		if rule.TagSuffix != "" && !rule.Whole {
+			return Result{}, fmt.Errorf("imageRules.split[%d] has `tagSuffix`, so it needs `whole: true`: the suffix would land behind the digest", i)
+		}
 	}
 	s := survey{addon: addon, wanted: map[string]string{}, inContainer: map[string]bool{}, given: map[images.Ref]bool{}}
 	holders := slices.DeleteFunc(slices.Clone(objects), func(u *unstructured.Unstructured) bool { return !s.search(u) })
 	if len(s.faults) > 0 {
 		return Result{}, errors.Join(s.faults...)
+	}
+	adviser := images.Adviser{Objects: objects, Uses: s.left}
+	for i, use := range s.left {
+		s.unpinned[i].Reason = adviser.Reason(use)
 	}
 	pinned, err := s.resolve(lookUp)
 	if err != nil {
@@ -74,9 +83,11 @@ type survey struct {
 	wanted      map[string]string
 	inContainer map[string]bool
 	given       map[images.Ref]bool
-	unpinned    []Unpinned
-	renamed     []string
-	faults      []error
+	// unpinned and left are the look-alikes, as they are reported and as they were found.
+	unpinned []Unpinned
+	left     []images.Use
+	renamed  []string
+	faults   []error
 }
 
 // search reports whether u holds an image.
@@ -116,8 +127,14 @@ func (s *survey) leave(id object.ID, use images.Use) {
 			"(`install --mirror` can move it to another registry), or add it to imageRules.ignore", id, use.Text, declared))
 	case use.Container && workload && (use.Doubt == images.Templated || use.Doubt == images.Malformed):
 		s.faults = append(s.faults, fmt.Errorf("%s: %s is %q, which is no image reference; replace it with `patches`, or add it to imageRules.ignore", id, use.Path, use.Text))
+	case use.Doubt == images.SharedTag:
+		s.faults = append(s.faults, fmt.Errorf("%s: imageRules.split cannot pin %s, as %s; give it a tag field of its own, "+
+			"or say `whole: true` if its reader takes a whole reference", id, use.Text, use.Doubt))
+	case use.Doubt == images.Templated && onlyAction.MatchString(use.Text):
+		// A policy or a template has it in a container's place, and it says nothing of any image.
 	default:
-		s.unpinned = append(s.unpinned, Unpinned{Text: use.Text, Object: id, Path: use.Path, Reason: string(use.Doubt)})
+		s.unpinned = append(s.unpinned, Unpinned{Text: use.Text, Object: id, Path: use.Path})
+		s.left = append(s.left, use)
 	}
 }
 
