@@ -15,9 +15,13 @@ import (
 
 // Do applies the change. While a webhook does not answer it tries again until ctx ends, and tells waiting.
 func (ch Change) Do(ctx context.Context, c *kube.Client, answer kube.Detail, waiting func(string)) (*unstructured.Unstructured, error) {
+	return pastWebhooks(ctx, waiting, func() (*unstructured.Unstructured, error) { return ch.try(ctx, c, answer) })
+}
+
+func pastWebhooks(ctx context.Context, waiting func(string), write func() (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
 	var down error
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		u, err := ch.try(ctx, c, answer)
+		u, err := write()
 		switch {
 		case kube.IsWebhookDown(err):
 			down = fmt.Errorf("%s does not answer: %w", kube.WebhookOf(err), err)

@@ -32,6 +32,9 @@ func Cede(want, live *unstructured.Unstructured, autoscaled bool) {
 		cedeBlanks(want, live, manager.controller)
 	default:
 		cedeReplicas(want, live, autoscaled)
+		if want.GroupVersionKind().GroupKind() == object.StatefulSet {
+			keepOwnRestarts(want, live)
+		}
 	}
 }
 

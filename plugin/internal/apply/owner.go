@@ -67,7 +67,7 @@ func (m manager) annotates(name string) bool {
 
 // byHand reports kubectl edit, patch, set, scale and the like. A restart is no edit: undoing it would restart again.
 func (m manager) byHand() bool {
-	return strings.HasPrefix(m.name(), "kubectl") && !m.ours() && m.name() != "kubectl-rollout"
+	return strings.HasPrefix(m.name(), "kubectl") && !m.ours() && m.name() != "kubectl-rollout" && m.name() != restartManager
 }
 
 // Touched reports whether we have ever written u. Labels cannot tell, since operators copy them.
@@ -84,6 +84,12 @@ func HalfApplied(u *unstructured.Unstructured) bool {
 // OwnsLabel reports whether we were the last to write a label of u.
 func OwnsLabel(u *unstructured.Unstructured, label string) bool {
 	return slices.ContainsFunc(ownersOf(u, "metadata", "labels", label), manager.ours)
+}
+
+// DropsUnstated reports whether Do removes a key of a ConfigMap or Secret that Want does not have.
+func (ch Change) DropsUnstated(key string) bool {
+	owners := slices.Concat(ownersOf(ch.Live, "data", key), ownersOf(ch.Live, "binaryData", key))
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(m manager) bool { return !m.ours() && (!ch.Adopt || !m.installer()) })
 }
 
 // EditedByHand reports whether somebody has changed a field of u with kubectl.
@@ -132,7 +138,7 @@ func Owner(u *unstructured.Unstructured) string {
 	}
 	var names []string
 	for _, m := range managersOf(u) {
-		if m["subresource"] == nil && !m.ours() {
+		if m["subresource"] == nil && !m.ours() && m.name() != restartManager {
 			names = append(names, m.name())
 		}
 	}

@@ -27,6 +27,7 @@ var (
 
 // restore undoes the run, last addon first, and returns what it could not undo.
 func (r *run) restore(ctx context.Context, tasks []*task) (notRestored []string) {
+	stale := r.restoreConfigs(ctx, tasks)
 	for _, t := range slices.Backward(tasks) {
 		id := t.addon.ID()
 		if !r.store.Written(id) {
@@ -41,6 +42,7 @@ func (r *run) restore(ctx context.Context, tasks []*task) (notRestored []string)
 		}
 		r.reporter.Emit(report.Event{Addon: id, Outcome: report.Restored})
 	}
+	notRestored = append(notRestored, r.restoreLabels(ctx, tasks, stale)...)
 	for _, record := range r.plan.Renamed {
 		if err := r.store.Save(ctx, r.plan.Found.Find(record.Addon)); err != nil {
 			notRestored = append(notRestored, err.Error())

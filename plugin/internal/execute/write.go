@@ -40,6 +40,10 @@ type write struct {
 
 	established  sync.Once
 	establishErr error
+
+	// restart is for a workload. readersDone is for a ConfigMap or Secret, and says that restartLateReaders has seen it.
+	restart     restart
+	readersDone bool
 }
 
 // place is one identity in the cluster. A hook may share it with an ordinary object, or with a hook of another phase.
@@ -81,6 +85,7 @@ func (w *write) entry() inventory.Entry {
 		return *w.done
 	}
 	pending := inventory.Entry{Secret: w.Secret || w.Entry.Secret}
+	pending.RestartDue = w.Restart != nil && (w.Entry.RestartDue || w.Action == plan.Recreate && w.GroupKind() == object.StatefulSet)
 	if w.Live != nil && (w.Action == plan.Update || w.Action == plan.None) {
 		pending.UID = w.Live.GetUID()
 	} else {
@@ -128,21 +133,33 @@ func (t *task) createNamespace(ctx context.Context) error {
 	return nil
 }
 
+// applyStage writes objects side by side. The addon's last write is followed by the restarts that waited for it.
 func (t *task) applyStage(ctx context.Context, stage []*write) error {
-	return kube.Try(stage, func(w *write) error {
+	err := kube.Try(stage, func(w *write) error {
 		if w.Want == nil || w.applied != nil {
 			return nil
+		}
+		// A failure to label must not leave the object deleted.
+		if err := t.labelReaders(ctx, w); err != nil {
+			return err
 		}
 		if err := t.makeRoom(ctx, w); err != nil {
 			return err
 		}
 		return t.apply(ctx, w)
 	})
+	if err != nil {
+		return err
+	}
+	return t.restartLateReaders(ctx)
 }
 
 // apply writes one object.
 func (t *task) apply(ctx context.Context, w *write) error {
 	if err := t.awaitAPI(ctx, w); err != nil {
+		return err
+	}
+	if err := t.labelReaders(ctx, w); err != nil {
 		return err
 	}
 	change := w.Write()
@@ -167,6 +184,11 @@ func (t *task) apply(ctx context.Context, w *write) error {
 		return fmt.Errorf("applying %s: %w%s", w.ID, err, t.plan.ObstacleHint(w.ID, err))
 	}
 	w.applied = applied
+	w.place.now = applied
+	applied, err = t.restartIfDue(ctx, w)
+	if err != nil {
+		return err
+	}
 	w.place.now = applied
 	w.done = &inventory.Entry{
 		UID: applied.GetUID(), Hash: w.Hash, Fields: apply.Fingerprint(applied),

@@ -142,6 +142,8 @@ type Entry struct {
 	Transient bool `json:"transient,omitempty"`
 	// Ignored is a hash of the paths that were left as they were found.
 	Ignored string `json:"ignored,omitempty"`
+	// RestartDue stands in for the label of that name while a StatefulSet is created again, and its pods stay.
+	RestartDue bool `json:"restartDue,omitempty"`
 
 	// Kept marks an object that is no longer shipped, and was not deleted.
 	Kept bool `json:"kept,omitempty"`

@@ -43,6 +43,10 @@ type Change struct {
 	// Standing is the record's entry for an object that needs no write, if it is to have one.
 	Standing *inventory.Entry
 
+	// Restart is set for a workload whose pods need a changed ConfigMap or Secret, and Readers for that object.
+	Restart *Restart
+	Readers []Reader
+
 	// Refusal says why the change cannot be made. With Unjudged, it is not even known what the change is.
 	Refusal  *report.Refusal
 	Unjudged bool

@@ -143,6 +143,9 @@ func (c *classifier) classifyTerminating(change Change) Change {
 	case replaceable && change.Owner == "":
 		change.Action = Recreate
 		change.Reason = "it is being deleted"
+		if change.GroupKind() == object.StatefulSet {
+			apply.KeepRestarts(change.Want, change.Live)
+		}
 	case change.GroupKind() == object.Namespace:
 		change.Refusal = refuseTerminatingNamespace(change.Name)
 	default:

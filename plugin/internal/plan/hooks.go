@@ -75,18 +75,18 @@ func (c *classifier) classifyHook(ctx context.Context, change Change) Change {
 	return change
 }
 
-// applyAgain makes sure that an ordinary object is written after the hook of the same name.
-func (c *classifier) applyAgain(ctx context.Context, change Change) Change {
+// applyAgain makes sure that an unchanged object is written: after the hook of the same name, or for a restart.
+func (pl planner) applyAgain(ctx context.Context, change Change) Change {
 	if change.Want != nil || change.Refusal != nil {
 		return change
 	}
-	change.Observed = c.cluster.Whole(ctx, change.Observed)
-	want, refusal := c.render(change.Observed)
+	change.Observed = pl.cluster.Whole(ctx, change.Observed)
+	want, refusal := pl.render(change.Observed)
 	refusal = cmp.Or(refusal, change.Problem)
 	if refusal != nil {
 		return change.unjudged(refusal)
 	}
-	c.cluster.Yield(ctx, change.Observed, want)
+	pl.cluster.Yield(ctx, change.Observed, want)
 	change.Want = want
 	change.Standing = nil
 	return change

@@ -138,6 +138,7 @@ func (c *classifier) classifyImmutable(ctx context.Context, change Change, err *
 		change.Reason = err.Error()
 		if kind == object.StatefulSet {
 			change.Reason += "; its pods and claims stay"
+			apply.KeepRestarts(change.Want, change.Live)
 		}
 		c.keepReplicas(ctx, change)
 	default:

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
@@ -33,6 +34,15 @@ func Matters(gk schema.GroupKind) bool {
 
 // Judge looks at a whole object. It asks the server only about a DaemonSet that is not ready.
 func Judge(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Verdict {
+	verdict := health(ctx, c, u)
+	if verdict.Ready && apply.RestartDue(u) {
+		verdict.Message = object.IDOf(u).String() + " has not been restarted since an install changed a ConfigMap or Secret that it uses"
+	}
+	return verdict
+}
+
+// health is Judge for a run, which knows of the restarts that are due.
+func health(ctx context.Context, c kube.Lister, u *unstructured.Unstructured) Verdict {
 	switch u.GroupVersionKind().GroupKind() {
 	case object.CRD:
 		if state, message := condition(u, "NamesAccepted"); state == "False" {
@@ -144,7 +154,7 @@ func Wait(ctx context.Context, c *kube.Client, ref kube.Ref, u *unstructured.Uns
 		case u == nil:
 			state.Verdict = Verdict{Failed: true, Message: "it was deleted while we waited for it"}
 		default:
-			state.Last, state.Verdict = u, Judge(ctx, c, u)
+			state.Last, state.Verdict = u, health(ctx, c, u)
 			if watching && state.Verdict.Ready && !steady(ctx, c, u) {
 				state.Verdict = Verdict{Message: "its containers do not stay up"}
 			}
