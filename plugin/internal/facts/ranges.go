@@ -63,7 +63,7 @@ func (f family) podRange(e *evidence) Fact {
 	for _, s := range f.only(stated) {
 		outside := leftOut(s.Prefix, required)
 		if outside == "" {
-			fact = Fact{Value: s.Prefix.String(), Source: s.source}
+			fact = Fact{Value: s.String(), Source: s.source}
 			required = []span{s}
 			break
 		}
@@ -104,7 +104,7 @@ func (f family) serviceRange(e *evidence) Fact {
 	switch {
 	case len(ranges) > 0:
 		check := func(value netip.Prefix) string { return leftOut(value, ranges[:1]) }
-		return Fact{Value: ranges[0].Prefix.String(), Source: ranges[0].source, Contradiction: f.checking(check)}
+		return Fact{Value: ranges[0].String(), Source: ranges[0].source, Contradiction: f.checking(check)}
 	case len(all) > 0:
 		return f.absent(all[0])
 	}
