@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/yamlfile"
@@ -30,17 +31,30 @@ func (j *job) compare(objects []*unstructured.Unstructured) {
 	for i, u := range objects {
 		byHash[j.entry.Files[i].Hash] = u
 	}
-	var before []*unstructured.Unstructured
+	before := review.Release{Images: j.old.Images}
 	for _, f := range j.old.Files {
 		if same := byHash[f.Hash]; same != nil && !j.hasDrift(HandEdit, f.Path) {
-			before = append(before, same)
+			before.Add(f, same)
 		} else if f.Kind != "" {
-			before = append(before, j.onDisk(f)...)
+			before.Add(f, j.onDisk(f)...)
 		}
 	}
-	result := review.Compare(review.Snapshot{Objects: before, Images: j.old.Images},
-		review.Snapshot{Objects: objects, Images: j.entry.Images}, j.workspace.Set.KubernetesVersion)
+	after := review.Release{Images: j.entry.Images}
+	for i, u := range objects {
+		after.Add(j.entry.Files[i], u)
+	}
+	result := review.CompareReleases(before, after, j.workspace.Set.KubernetesVersion)
 	j.report.Changes, j.report.Findings = result.Changes, result.Findings
+	j.compareKept()
+}
+
+// compareKept tells of a change that shows in no object, such as one to a value that only a hole is made of.
+func (j *job) compareKept() {
+	others := func(f lock.File) bool { return !holes.IsKept(f) }
+	before, after := slices.DeleteFunc(slices.Clone(j.old.Files), others), slices.DeleteFunc(slices.Clone(j.entry.Files), others)
+	if !slices.Equal(before, after) && len(j.report.Drift)+len(j.report.Changes) == 0 {
+		j.drift(Drift{Kind: InputsChanged, Subject: holes.Folder}, "the chart that fills its holes is kept anew")
+	}
 }
 
 // onDisk returns what a vendored file holds now: nothing, if it is missing or was mangled by hand.

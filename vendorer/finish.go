@@ -9,6 +9,7 @@ import (
 
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/check"
+	"example.com/kubectl-addons/vendorer/internal/helm"
 	"example.com/kubectl-addons/vendorer/internal/image"
 	"example.com/kubectl-addons/vendorer/internal/output"
 	"example.com/kubectl-addons/vendorer/internal/sources"
@@ -20,10 +21,13 @@ const licenseDir = "licenses"
 func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 	set, built := j.workspace.Set, j.rendered
 	j.rendered = nil
+	onlyOn := helm.TakeOnlyOn(built.Objects)
 	check.Normalize(built.Objects, j.addon.Namespace, scopes)
+	holes := remaining(built.Holes)
 	// Where nothing is written and there is a review, a removed API is one of its findings.
 	rules := check.Options{KubernetesVersion: set.KubernetesVersion, Variables: j.addon.Variables, Source: j.addon.Source, AllowRemoved: !j.writes && j.old != nil}
-	if err := check.Objects(built.Objects, rules); err != nil {
+	rules.InHoles = holes.showToChecks()
+	if err := check.Variants(built.Objects, onlyOn, rules); err != nil {
 		return err
 	}
 	addon := j.addon
@@ -31,15 +35,20 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 	for i, m := range addon.Images {
 		addon.Images[i].NewTag = strings.ReplaceAll(m.NewTag, "${version}", built.Version)
 	}
+	unpinned := holes.showToPinning(addon.ImageRules)
 	pinned, err := image.Pin(addon, built.Objects, func(name string) (lock.Image, error) { return j.lookUp(ctx, name) })
 	if err != nil {
 		return err
 	}
+	if err := holes.mark(addon.ImageRules, unpinned); err != nil {
+		return err
+	}
 	dir := path.Join(set.Output, j.addon.ID())
-	j.files, err = output.Layout(dir, built.Objects)
+	j.files, err = output.Layout(dir, built.Objects, onlyOn)
 	if err != nil {
 		return err
 	}
+	j.files = append(j.files, holes.keptFiles(dir, built.Kept)...)
 	if j.Licenses || hasLicenses(j.old) {
 		j.files = append(j.files, licenseFiles(dir, built.Licenses)...)
 	}
@@ -51,6 +60,9 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 	}
 	j.report.Unpinned = pinned.Unpinned
 	j.report.Warnings = slices.Concat(j.report.Warnings, built.Notes, pinned.Warnings)
+	if note := holes.note(); note != "" {
+		j.warn("%s", note)
+	}
 	for _, name := range built.UnusedImages {
 		if !slices.Contains(pinned.Renamed, name) {
 			j.warn("no object has the image %q that `images` names", name)

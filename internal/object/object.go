@@ -71,7 +71,7 @@ func appendObjects(objects []*unstructured.Unstructured, v any) ([]*unstructured
 		return objects, nil
 	}
 	if u.GetName() == "" {
-		return nil, fmt.Errorf("this %s needs a metadata.name that is text (generateName cannot be applied)", u.GetKind())
+		return nil, fmt.Errorf("this %s needs a metadata.name that is text (only a hook may have generateName in its place)", u.GetKind())
 	}
 	return append(objects, u), nil
 }

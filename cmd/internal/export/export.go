@@ -2,6 +2,7 @@
 package export
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,8 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/vendored"
+	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 )
 
@@ -145,13 +148,17 @@ func (u *unit) load(r Request, owners owners) error {
 	leftOut := vendored.LeftOut(locked.Files)
 	for _, f := range files {
 		if leftOut[f.Path] {
-			u.notes = append(u.notes, fmt.Sprintf("%s: the %s hook %s is left out, since another object of the addon has its name",
-				u.ID(), object.FirstEvent(f.Hook), object.IDOfFile(f.File)))
+			u.notes = append(u.notes, u.ID()+": "+whyLeftOut(f.File))
 			continue
 		}
 		o, err := f.Object()
 		if err != nil {
 			return err
+		}
+		if bytes.Contains(f.Data, []byte(holes.Key)) {
+			if err := u.refuseHoles(o); err != nil {
+				return err
+			}
 		}
 		patch := fill.patch(o)
 		owned, err := owners.claim(u, object.IDOf(o), patch)
@@ -165,6 +172,27 @@ func (u *unit) load(r Request, owners owners) error {
 	}
 	u.namespaces = slices.DeleteFunc(slices.Sorted(maps.Keys(used)), func(name string) bool { return u.ships[name] })
 	return fill.err()
+}
+
+func whyLeftOut(f lock.File) string {
+	id, event := object.IDOfFile(f), object.FirstEvent(f.Hook)
+	switch {
+	case object.OnlyAtDeletion(f.Hook):
+		return fmt.Sprintf("the %s hook %s is left out, so removing the addon will not run it", event, id)
+	case f.OnlyOn == vendored.Upgrade:
+		return fmt.Sprintf("the %s that the chart gives for an upgrade is left out; the engine always gets what it gives for an install", id)
+	}
+	return fmt.Sprintf("the %s hook %s is left out, since another object of the addon has its name", event, id)
+}
+
+func (u *unit) refuseHoles(o *unstructured.Unstructured) error {
+	found, err := holes.Find(o.Object)
+	if len(found) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s cannot be exported: only `kubectl addons install` can fill in %s %s, which its chart makes of %s. "+
+		"Pass --exclude %[1]s and go on installing it; or set `values` that name an existing Secret, have the cluster issue the value, or give it as it is, and vendor again",
+		u.ID(), object.IDOf(o), found[0].Named, found[0].From)
 }
 
 func (u *unit) add(o *unstructured.Unstructured, patch fields) {

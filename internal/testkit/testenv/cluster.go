@@ -29,7 +29,14 @@ type Cluster struct {
 func init() { log.SetLogger(logr.Discard()) }
 
 // Start runs the etcd and kube-apiserver that are in KUBEBUILDER_ASSETS or on PATH.
-func Start() (*Cluster, error) {
+func Start() (*Cluster, error) { return start() }
+
+// StartWithoutWebhooks is Start for real addons, whose admission webhooks no pod is there to answer.
+func StartWithoutWebhooks() (*Cluster, error) {
+	return start("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+}
+
+func start(disabledPlugins ...string) (*Cluster, error) {
 	etcd, err := Program("etcd")
 	if err != nil {
 		return nil, err
@@ -42,7 +49,9 @@ func Start() (*Cluster, error) {
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	env.ControlPlane.GetAPIServer().Path = apiserver
 	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.96.0.0/16").Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none")
+		Set("endpoint-reconciler-type", "none").Append("disable-admission-plugins", disabledPlugins...)
+	// A webhook's Service then has no endpoint to call. Its cluster address would be dialled, and that is not on loopback.
+	env.ControlPlane.GetAPIServer().Configure().Set("enable-aggregator-routing", "true")
 	config, err := env.Start()
 	if err != nil {
 		return nil, err

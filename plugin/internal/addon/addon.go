@@ -4,6 +4,7 @@ package addon
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
@@ -31,6 +33,14 @@ type Addon struct {
 	Managed bool
 	// Err says why the files cannot be trusted. Objects then holds only those that can.
 	Err error
+	// Upgraded says that Objects are those that the chart gives for an upgrade, where that makes a difference.
+	Upgraded bool
+	// Filling is nil until the holes are filled for a cluster.
+	Filling *Filling
+
+	// variants are the objects of all files, and kept the files of the charts that fill holes.
+	variants []*Object
+	kept     []vendored.File
 }
 
 // Object is one vendored file. It is parsed on first use, which an unchanged object may never see.
@@ -43,6 +53,10 @@ type Object struct {
 	Twins []*Object
 	// SharedWith is the first addon of the set that ships the object too, if that is another. The labels name that one.
 	SharedWith *Addon
+	// Holes are the fields that a kept chart fills in.
+	Holes []*holes.Marked
+	// IsStore marks the Secret that keeps the addon's generated values.
+	IsStore bool
 
 	file  lock.File
 	data  []byte
@@ -67,26 +81,66 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 		return out
 	}
 	out.Locked = *locked
-	files, err := vendored.ReadObjects(w, locked)
+	files, err := vendored.Read(w, locked)
 	for _, f := range files {
-		o := newObject(f.File, f.Data)
-		if object.HasEvent(f.Hook, object.DeleteEvents) {
-			out.DeleteHooks = append(out.DeleteHooks, o)
-		}
-		if !object.OnlyAtDeletion(f.Hook) {
-			out.Objects = append(out.Objects, o)
+		if holes.IsKept(f.File) {
+			out.kept = append(out.kept, f)
+		} else if f.Kind != "" {
+			o := newObject(f.File, f.Data)
+			err = errors.Join(err, o.findHoles())
+			out.variants = append(out.variants, o)
 		}
 	}
 	out.Err = err
+	out.choose()
+	return out
+}
+
+// HasVariants reports a chart that gives other objects for an upgrade than for an install.
+func (a *Addon) HasVariants() bool {
+	return slices.ContainsFunc(a.variants, func(o *Object) bool { return o.file.OnlyOn != "" })
+}
+
+// UseUpgrade gives the addon the objects for an upgrade. Call it before anything looks at them.
+func (a *Addon) UseUpgrade() {
+	a.Upgraded = true
+	a.choose()
+}
+
+// Variant names the one in use, as the lock does.
+func (a *Addon) Variant() string {
+	if a.Upgraded {
+		return vendored.Upgrade
+	}
+	return vendored.Install
+}
+
+func (a *Addon) choose() {
+	a.Objects, a.DeleteHooks = nil, nil
+	for _, o := range a.variants {
+		o.Twins = nil
+		if !vendored.Applies(o.file, a.Variant()) {
+			continue
+		}
+		if object.HasEvent(o.file.Hook, object.DeleteEvents) {
+			a.DeleteHooks = append(a.DeleteHooks, o)
+		}
+		if !object.OnlyAtDeletion(o.file.Hook) {
+			a.Objects = append(a.Objects, o)
+		}
+	}
+	// Both variants have it, so that a value which only one of them shows is not lost in between.
+	if slices.ContainsFunc(a.variants, (*Object).HasGenerated) {
+		a.Objects = append(a.Objects, a.newStore())
+	}
 	byID := map[object.ID][]*Object{}
-	for _, o := range out.Objects {
+	for _, o := range a.Objects {
 		for _, twin := range byID[o.ID] {
 			twin.Twins = append(twin.Twins, o)
 			o.Twins = append(o.Twins, twin)
 		}
 		byID[o.ID] = append(byID[o.ID], o)
 	}
-	return out
 }
 
 // MarkShared fills in SharedWith among the addons that one cluster gets.

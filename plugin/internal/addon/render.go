@@ -61,8 +61,8 @@ func (a *Addon) Variables(o *Object) []string {
 	return slices.Sorted(maps.Keys(used))
 }
 
-// Hash changes whenever Render's result would, without rendering. Secret values are left out, since
-// a hash would let them be guessed; secret says that only the server can tell whether o changed.
+// Hash changes whenever Render's result would, without rendering. Secret values are left out, since a hash
+// would let them be guessed, and so is what fills a hole; secret says that only the server can tell whether o changed.
 func (a *Addon) Hash(o *Object, s Settings) (hash string, secret bool) {
 	parts := []string{o.file.Hash, s.Set}
 	for _, name := range a.Variables(o) {
@@ -75,15 +75,26 @@ func (a *Addon) Hash(o *Object, s Settings) (hash string, secret bool) {
 	if a.relocates(o, s) {
 		parts = append(parts, fmt.Sprint(s.Mirrors, s.NoDigests))
 	}
+	if len(o.Holes) > 0 || o.IsStore {
+		parts = append(parts, a.ID()) // each addon has its own values
+		secret = true
+	}
 	return Digest(parts...), secret
 }
 
-// Revision changes whenever the Hash of any object does.
+// Revision changes whenever the Hash of any object does, in either variant, or a chart that fills holes.
 func (a *Addon) Revision(s Settings) string {
 	var hashes []string
-	for _, o := range a.Objects {
-		hash, _ := a.Hash(o, s)
-		hashes = append(hashes, hash)
+	for _, o := range a.variants {
+		if !object.OnlyAtDeletion(o.file.Hook) {
+			hash, _ := a.Hash(o, s)
+			hashes = append(hashes, hash)
+		}
+	}
+	if slices.ContainsFunc(a.variants, func(o *Object) bool { return len(o.Holes) > 0 && !object.OnlyAtDeletion(o.file.Hook) }) {
+		for _, f := range a.kept {
+			hashes = append(hashes, f.Hash)
+		}
 	}
 	return Digest(hashes...)
 }
@@ -117,6 +128,9 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 		variables.Fill(u.Object, variables.Resolve(a.Addon.Variables, s.Variables, func(name string) {
 			err = &MissingError{Addon: a.ID(), Variable: name}
 		}))
+	}
+	if unfilled := a.fillHoles(o, u, s); unfilled != nil {
+		return nil, cmp.Or(err, unfilled)
 	}
 	labels := map[string]any{}
 	maps.Copy(labels, object.Get[map[string]any](u.Object, "metadata", "labels"))

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/plugin/internal/addon"
+	"example.com/kubectl-addons/plugin/internal/fill"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/scope"
@@ -31,6 +32,11 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	}
 	namespaces := func() ([]*unstructured.Unstructured, error) {
 		return cluster.List(ctx, kube.Namespaces.In(""), kube.Query{Detail: kube.Metadata})
+	}
+	fill.AsInstalled(w.All, cluster, w.Settings.Rendering)
+	fill.AsRotated(w.All, cluster, w.Set, r.Rotate)
+	if r.Adopt {
+		fill.AsAdopted(ctx, w.All, cluster, w.Set.Name)
 	}
 	selected, err := selectAddons(w, cluster.Inventory, r, clusterFacts{provider: cluster.Cloud.Provider, hasCNI: hasCNI, namespaces: namespaces})
 	if err != nil {
@@ -107,8 +113,10 @@ func (pl planner) planObjects(ctx context.Context, p *Plan) {
 		addons = append(addons, a.Addon)
 	}
 	observation := pl.cluster.Observe(ctx, addons, pl.scope.APIs)
+	p.Add(pl.fillHoles(ctx, p.Addons, observation))
 	var ordinary []snapshot.Observed
 	for _, a := range p.Addons {
+		a.Next.Upgraded = a.Upgraded
 		for _, o := range observation.Objects[a.ID()] {
 			if len(o.Hooks) == 0 {
 				ordinary = append(ordinary, o)

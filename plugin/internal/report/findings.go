@@ -36,6 +36,8 @@ type Findings struct {
 	Warnings []string
 	// Consents are statements that the user must agree to.
 	Consents []string
+	// Secrets are texts that must stay out of all output.
+	Secrets []string
 }
 
 // Refuse adds a refusal that concerns no single object. addon may be "".
@@ -68,6 +70,7 @@ func (f *Findings) Add(other Findings) {
 	}
 	f.Warnings = appendNew(f.Warnings, other.Warnings...)
 	f.Consents = appendNew(f.Consents, other.Consents...)
+	f.Secrets = append(f.Secrets, other.Secrets...)
 }
 
 func appendNew(list []string, texts ...string) []string {

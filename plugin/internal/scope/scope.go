@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
@@ -75,8 +76,13 @@ func (s *Scope) Shipped() map[object.ID][]string {
 		ids := []object.ID{kube.NamespaceID(a.Namespace)}
 		if locked := s.Lock.Find(a.ID()); locked != nil {
 			for _, f := range locked.Files {
-				ids = append(ids, object.IDOfFile(f))
+				if vendored.Applies(f, a.Variant()) && !object.OnlyAtDeletion(f.Hook) {
+					ids = append(ids, object.IDOfFile(f))
+				}
 			}
+		}
+		if store := a.Store(); store != nil {
+			ids = append(ids, store.ID)
 		}
 		for _, id := range ids {
 			shipped[id] = append(shipped[id], a.ID())

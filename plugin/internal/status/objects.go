@@ -38,6 +38,7 @@ func (in *inspector) inspectObjects(ctx context.Context, a *addon.Addon, s Addon
 	}
 	unjudged := false
 	observed := in.observation.Objects[a.ID()]
+	s = in.inspectHoles(ctx, a, observed, s)
 	for i, o := range kube.Map(observed, func(o snapshot.Observed) objectStatus { return in.inspectObject(ctx, o) }) {
 		if len(o.edited) > 0 {
 			s.Edits = append(s.Edits, Edit{ID: observed[i].ID, Paths: o.edited})

@@ -11,6 +11,7 @@ import (
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/cni"
+	"example.com/kubectl-addons/plugin/internal/fill"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/scope"
@@ -48,6 +49,8 @@ type Addon struct {
 	// Kept names what is on the cluster and on record, though no addon ships it.
 	Kept     []string
 	Warnings []string
+	// Secrets are texts that must stay out of all output.
+	Secrets []string
 }
 
 // Request says what to report on.
@@ -86,6 +89,7 @@ func Report(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, 
 	if recorded := inv.CNI().Name; inv.Addons[manifests.TypeCNI+"/"+recorded] != nil {
 		cniInUse = recorded
 	}
+	fill.AsInstalled(w.All, cluster, w.Settings.Rendering)
 	narrowed, err := w.Narrow(cniInUse, cluster.Cloud.Provider)
 	if err != nil {
 		return nil, err

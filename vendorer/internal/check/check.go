@@ -27,6 +27,8 @@ const (
 type Options struct {
 	KubernetesVersion string
 	Variables         map[string]manifests.Variable
+	// InHoles names the variables that no object mentions as they are, since a chart fills them in.
+	InHoles []string
 	// Source is the addon's. A variable may be used in its cloud settings alone.
 	Source manifests.Source
 	// AllowRemoved lets an object of a removed API pass, for a caller that reports it in another way.
@@ -35,21 +37,29 @@ type Options struct {
 
 // Objects checks one addon's normalised objects, and reports all faults together.
 // A string that holds one of the declared variables is judged only by its type.
-func Objects(objects []*unstructured.Unstructured, o Options) error {
+func Objects(objects []*unstructured.Unstructured, o Options) error { return Variants(objects, nil, o) }
+
+// Variants is Objects for a chart that tells an install from an upgrade. onlyOn has the event of each object that is only for one.
+func Variants(objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string, o Options) error {
 	if len(objects) > object.MaxPerAddon {
 		return fmt.Errorf("it has %d objects, and an addon may have %d: split it into several addons", len(objects), object.MaxPerAddon)
 	}
 	c := &checker{Options: o, minor: apis.Minor(o.KubernetesVersion), objects: objects, crds: definitions(objects), fields: fieldCache{}}
 	c.mends = map[*unstructured.Unstructured][]mend{}
-	hooks := map[object.ID][]string{}
+	seen := map[object.ID][]*unstructured.Unstructured{}
 	for _, u := range objects {
 		c.id = object.IDOf(u)
-		hook := object.Hook(u.Object)
-		if text := clash(hook, hooks[c.id]); text != "" {
+		var hooks []string
+		for _, other := range seen[c.id] {
+			if onlyOn[u] == "" || onlyOn[other] == "" || onlyOn[u] == onlyOn[other] {
+				hooks = append(hooks, object.Hook(other.Object))
+			}
+		}
+		if text := clash(object.Hook(u.Object), hooks); text != "" {
 			c.fail("", "%s", text)
 			continue
 		}
-		hooks[c.id] = append(hooks[c.id], hook)
+		seen[c.id] = append(seen[c.id], u)
 		c.current = u
 		c.check(&unstructured.Unstructured{Object: object.WithoutNulls(u.Object)})
 	}

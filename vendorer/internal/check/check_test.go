@@ -72,7 +72,7 @@ func TestObjects(t *testing.T) {
 		"undeclared variable":     {yaml: "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: '${V}', b: '${W}'}}", variable: "V", want: "data.b: not base64"},
 		"variable that is gone":   {yaml: "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: JHtWfQ==}}", variable: "V", want: "V is declared, but"},
 		"variable in a name":      {yaml: "{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: '${V}'}}", variable: "V", want: "is in its name, namespace"},
-		"variable for a number":   {yaml: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: '${V}'}}", variable: "V", want: "spec.replicas: must be a whole number, not text; a variable"},
+		"variable for a number":   {yaml: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: '${V}'}}", variable: "V", want: "spec.replicas: must be a whole number, not text. A variable can only be text"},
 		"variable for a quantity": {yaml: "{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}, spec: {hard: {cpu: '${V}'}}}", variable: "V"},
 		"variable in a key":       {yaml: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {'${V}': x}}", variable: "V", want: "is in the key"},
 	} {

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"example.com/kubectl-addons/internal/suggest"
+	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/vendorer/internal/apis"
 )
 
@@ -196,7 +197,7 @@ func (c *checker) hasType(path string, v any, want string) bool {
 	if want == "string" && got != "object" && got != "array" {
 		advice = "; quote it"
 	} else if s, isText := v.(string); isText && c.holdsVariable(s) {
-		advice = "; a variable is always filled in as text, so set this with `patches`"
+		advice = ". " + variables.EnvironmentAdvice
 	}
 	c.fail(path, "must be %s, not %s%s", typeWords[want], typeWords[got], advice)
 	return false

@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,7 +16,7 @@ import (
 func (c *checker) declaredIn(s string) []string {
 	var names []string
 	variables.FillString(s, func(use variables.Use) (string, bool) {
-		if _, ok := c.Variables[use.Name]; ok {
+		if _, ok := c.Variables[use.Name]; ok || strings.HasPrefix(use.Name, variables.HolePrefix) {
 			names = append(names, use.Name)
 		}
 		return "", false
@@ -32,6 +33,9 @@ func (c *checker) variableUse(objects []*unstructured.Unstructured) error {
 	}
 	var faults []string
 	used := usedInClouds(c.Source)
+	for _, name := range c.InHoles {
+		used[name] = true
+	}
 	for _, u := range objects {
 		id := object.IDOf(u)
 		for _, name := range c.declaredIn(u.GetAPIVersion() + " " + id.String()) {
@@ -49,7 +53,8 @@ func (c *checker) variableUse(objects []*unstructured.Unstructured) error {
 	}
 	for name := range c.Variables {
 		if !used[name] {
-			faults = append(faults, fmt.Sprintf("%[1]s is declared, but ${%[1]s} is in no rendered object: it is misspelt, or a template dropped or encoded it; add it with `patches`, or remove it from `variables`", name))
+			faults = append(faults, fmt.Sprintf("%[1]s is declared, but ${%[1]s} is in no rendered object: it is misspelt, or a template drops it or only tests it; "+
+				"add it with `patches`, or remove it from `variables`. %[2]s", name, variables.EnvironmentAdvice))
 		}
 	}
 	if len(faults) == 0 {

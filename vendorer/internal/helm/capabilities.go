@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/common"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"example.com/kubectl-addons/vendorer/internal/apis"
@@ -15,16 +14,12 @@ import (
 // Since 1.24, a new beta API is off unless a cluster turns it on.
 const betasOffSince = 24
 
-// capabilitiesOf describes a cluster of that version with default settings. `helm template` lists instead every
+// builtinAPIs describes a cluster of that version with default settings. `helm template` lists instead every
 // group that its client library knows, whatever the version, and no kinds.
-func capabilitiesOf(kubernetesVersion string, extra []string) (*common.Capabilities, error) {
+func builtinAPIs(kubernetesVersion string) (fullVersion string, _ []string, err error) {
 	v, err := version.ParseGeneric(kubernetesVersion)
 	if err != nil {
-		return nil, fmt.Errorf("kubernetesVersion: %w", err)
-	}
-	kube, err := common.ParseKubeVersion(fmt.Sprintf("v%d.%d.%d", v.Major(), v.Minor(), v.Patch()))
-	if err != nil {
-		return nil, err
+		return "", nil, fmt.Errorf("kubernetesVersion: %w", err)
 	}
 	served := map[string]bool{}
 	minor := int(v.Minor())
@@ -35,7 +30,5 @@ func capabilitiesOf(kubernetesVersion string, extra []string) (*common.Capabilit
 			served[gvk.GroupVersion().String()+"/"+gvk.Kind] = true
 		}
 	}
-	capabilities := &common.Capabilities{KubeVersion: *kube, APIVersions: append(slices.Sorted(maps.Keys(served)), extra...)}
-	capabilities.HelmVersion.Version = common.DefaultCapabilities.HelmVersion.Version // the rest varies with the build
-	return capabilities, nil
+	return fmt.Sprintf("v%d.%d.%d", v.Major(), v.Minor(), v.Patch()), slices.Sorted(maps.Keys(served)), nil
 }

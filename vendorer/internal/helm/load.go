@@ -1,9 +1,8 @@
-// Package helm renders charts with Helm's engine, the same way every time or not at all.
+// Package helm loads charts and renders them for review: the same way every time, with a hole for each value that install has to fill in.
 package helm
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
@@ -116,15 +115,4 @@ func MergeFile(base map[string]any, name string, data []byte) (map[string]any, e
 		base = Merge(base, values)
 	}
 	return base, err
-}
-
-// asHelmReads returns a copy with every number a float64, which charts' type checks rely on.
-func asHelmReads(values map[string]any) (map[string]any, error) {
-	data, err := json.Marshal(Merge(nil, values))
-	if err != nil {
-		return nil, err
-	}
-	var out map[string]any
-	err = json.Unmarshal(data, &out)
-	return out, err
 }

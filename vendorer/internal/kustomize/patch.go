@@ -19,6 +19,7 @@ import (
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer/internal/helm"
 )
 
 // Patch is one of an addon's patches. It is applied to values, not to text that is written and read again,
@@ -62,6 +63,9 @@ func (p Patch) Apply(objects []*unstructured.Unstructured) (_ []*unstructured.Un
 		for _, u := range targets {
 			id := object.IDOf(u)
 			if err := p.applyTo(u, doc.Value); err != nil {
+				if event := helm.OnlyOn(u); event != "" {
+					err = fmt.Errorf("%w; the chart gives it in this form for an %s, and the patch must fit both forms, as a strategic-merge patch does", err, event)
+				}
 				return nil, false, fmt.Errorf("%s, on %s: %w", p.Name, id, err)
 			}
 		}

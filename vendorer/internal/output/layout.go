@@ -33,8 +33,9 @@ func Plain(name string, data []byte) File {
 }
 
 // Layout returns a file in dir for each object, in the objects' order, and then a kustomization of them.
-func Layout(dir string, objects []*unstructured.Unstructured) ([]File, error) {
-	names := fileNames(objects)
+// onlyOn has the event of each object that is only for an install or an upgrade.
+func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string) ([]File, error) {
+	names := fileNames(objects, onlyOn)
 	var files []File
 	var entries []lock.File
 	for i, u := range objects {
@@ -44,7 +45,7 @@ func Layout(dir string, objects []*unstructured.Unstructured) ([]File, error) {
 		}
 		f := Plain(path.Join(dir, names[i]), data)
 		f.APIVersion, f.Kind, f.Namespace, f.Name = u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName()
-		f.Hook = object.Hook(u.Object)
+		f.Hook, f.OnlyOn = object.Hook(u.Object), onlyOn[u]
 		entries = append(entries, f.File)
 		files = append(files, f)
 	}
@@ -52,14 +53,19 @@ func Layout(dir string, objects []*unstructured.Unstructured) ([]File, error) {
 }
 
 // fileNames gives KIND_NAMESPACE_NAME.yaml. A name that had to be changed, or that two identities
-// would share, ends in a hash of the identity. A hook that has a twin also gets its first event.
-func fileNames(objects []*unstructured.Unstructured) []string {
-	copies := map[object.ID]int{}
+// would share, ends in a hash of the identity. A hook that has a twin also gets its first event,
+// and what is only for an upgrade says so.
+func fileNames(objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string) []string {
+	hooksOf := map[object.ID]map[string]bool{}
 	for _, u := range objects {
-		copies[object.IDOf(u)]++
+		id := object.IDOf(u)
+		if hooksOf[id] == nil {
+			hooksOf[id] = map[string]bool{}
+		}
+		hooksOf[id][object.FirstEvent(object.Hook(u.Object))] = true
 	}
 	claims := map[string]int{}
-	for id := range copies {
+	for id := range hooksOf {
 		if name, exact := baseName(id); exact {
 			claims[name]++
 		}
@@ -68,7 +74,10 @@ func fileNames(objects []*unstructured.Unstructured) []string {
 	for i, u := range objects {
 		id := object.IDOf(u)
 		ending := ".yaml"
-		if event := object.FirstEvent(object.Hook(u.Object)); event != "" && copies[id] > 1 {
+		if onlyOn[u] == vendored.Upgrade {
+			ending = "__on-upgrade" + ending
+		}
+		if event := object.FirstEvent(object.Hook(u.Object)); event != "" && len(hooksOf[id]) > 1 {
 			ending = "__" + event + ending
 		}
 		name, exact := baseName(id)

@@ -44,7 +44,7 @@ func TestFileNamesAreSafeAndDistinct(t *testing.T) {
 		}
 	}
 	safe, taken := regexp.MustCompile(`^[a-z]+_[a-z0-9._-]+\.yaml$`), map[string]bool{}
-	for _, name := range fileNames(objects) {
+	for _, name := range fileNames(objects, nil) {
 		if !safe.MatchString(name) || len(name) > maxName || taken[name] {
 			t.Errorf("%q is unsafe, too long or taken", name)
 		}

@@ -27,7 +27,9 @@ const (
 type Change struct {
 	Object object.ID `json:"object"`
 	// Hook is the first event of a hook that shares its identity with another object of the addon.
-	Hook   string `json:"hook,omitempty"`
+	Hook string `json:"hook,omitempty"`
+	// OnlyOn is "install" or "upgrade" for a change to what the chart gives only then.
+	OnlyOn string `json:"onlyOn,omitempty"`
 	Action Action `json:"action"`
 	// Fields is set for a changed object.
 	Fields []Field `json:"fields,omitempty"`

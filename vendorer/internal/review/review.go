@@ -74,12 +74,18 @@ func Compare(before, after Snapshot, kubernetesVersion string) Result {
 		r.hook = k.hook
 		r.present(k.ID, r.before[k], now, kubernetesVersion)
 	}
-	slices.SortFunc(r.Changes, func(a, b Change) int { return cmp.Or(compareIDs(a.Object, b.Object), strings.Compare(a.Hook, b.Hook)) })
+	r.sort()
+	return r.Result
+}
+
+func (r *Result) sort() {
+	slices.SortFunc(r.Changes, func(a, b Change) int {
+		return cmp.Or(compareIDs(a.Object, b.Object), strings.Compare(a.Hook, b.Hook), strings.Compare(a.OnlyOn, b.OnlyOn))
+	})
 	slices.SortFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(b.Severity.rank()-a.Severity.rank(), strings.Compare(a.Rule, b.Rule), compareIDs(a.Object, b.Object), strings.Compare(a.Message, b.Message))
 	})
 	r.Findings = slices.Compact(r.Findings)
-	return r.Result
 }
 
 // mapping is an object or a part of one.

@@ -70,7 +70,11 @@ func (b *Builder) Client() *fetch.Client { return b.client }
 // Result is a built addon.
 type Result struct {
 	// Objects have the addon's patches and images applied, and hold no hook that install would not run.
+	// Those that are only for an install or an upgrade say so, as helm.TakeOnlyOn reads it.
 	Objects []*unstructured.Unstructured
+	// Holes are the placeholders in Objects, and Kept the files that install fills them from, by their paths in the addon's folder.
+	Holes []helm.Placed
+	Kept  map[string][]byte
 	// Version is exact, or empty for a source that has none.
 	Version string
 	Sources []lock.Source
@@ -109,13 +113,22 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	if len(objects) == 0 {
 		return nil, errors.New("no object is left of it, without those that `patches` delete and the hooks that install never runs")
 	}
+	settled, err := s.holes.Settle(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	objects = settled.Objects
+	for _, warning := range settled.Warnings {
+		s.note("%s", warning)
+	}
+	s.decodeVariablesInSecrets(objects)
 	unused := s.setImages(objects)
 	licenses := s.licenses()
 	sources := slices.SortedFunc(maps.Keys(s.sources), func(a, b lock.Source) int {
 		return cmp.Or(cmp.Compare(a.URL, b.URL), cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Kind, b.Kind))
 	})
 	return &Result{
-		Objects: objects, Version: s.version, Sources: sources, UnusedImages: unused,
+		Objects: objects, Holes: settled.Placed, Kept: settled.Files, Version: s.version, Sources: sources, UnusedImages: unused,
 		AskedAPIs: slices.Sorted(maps.Keys(s.asked)), Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses,
 	}, nil
 }

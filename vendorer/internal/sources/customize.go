@@ -3,11 +3,13 @@ package sources
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/kustomize"
@@ -37,6 +39,26 @@ func (s *session) customize(objects []*unstructured.Unstructured) ([]*unstructur
 		}
 		return object.NeverRun(hook)
 	}), nil
+}
+
+// decodeVariablesInSecrets moves to stringData what a Secret's data has in base64 and install must fill in, as from a secretGenerator.
+func (s *session) decodeVariablesInSecrets(objects []*unstructured.Unstructured) {
+	declared := holes.Kept{Variables: slices.Collect(maps.Keys(s.addon.Variables))}
+	for _, u := range objects {
+		if u.GroupVersionKind().GroupKind() != object.Secret {
+			continue
+		}
+		data := object.Get[map[string]any](u.Object, "data")
+		for key, value := range data {
+			layers := holes.Layers(fmt.Sprint(value))
+			if len(layers) > 1 && len(declared.Mentions(layers[1])) > 0 && object.Get[any](u.Object, "stringData", key) == nil {
+				plain := map[string]any{key: layers[1]}
+				maps.Copy(plain, object.Get[map[string]any](u.Object, "stringData"))
+				u.Object["stringData"] = plain
+				delete(data, key)
+			}
+		}
+	}
 }
 
 // setImages applies the addon's images to containers, and returns the names that none of them has.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
 	"example.com/kubectl-addons/vendorer/internal/helm"
@@ -51,6 +52,9 @@ func (s *session) values(source manifests.HelmSource) (values map[string]any, er
 		data, err := file.Read()
 		if err != nil {
 			return nil, fmt.Errorf("valuesFiles: %w", err)
+		}
+		if err := yamlfile.CheckDecrypted(file.String(), data); err != nil {
+			return nil, fmt.Errorf("valuesFiles go into git as they are rendered, so write ${NAME} for each secret, and declare it under `variables`: %w", err)
 		}
 		if values, err = helm.MergeFile(values, file.String(), data); err != nil {
 			return nil, err
@@ -154,7 +158,7 @@ func (s *session) dependency(parent helm.Folder, c *chart.Chart, d *chart.Depend
 func (s *session) renderChart(c *chart.Chart, r helm.Release) ([]*unstructured.Unstructured, error) {
 	r.Name, r.Namespace = cmp.Or(r.Name, s.addon.Name), cmp.Or(r.Namespace, s.addon.Namespace, "default")
 	r.KubernetesVersion, r.Download = cmp.Or(r.KubernetesVersion, s.options.KubernetesVersion), s.download
-	r.Timeout = s.options.Timeout
+	r.Timeout, r.Variables = s.options.Timeout, s.addon.Variables
 	stated := r.APIVersions
 	r.APIVersions = slices.Concat(stated, s.apis)
 	r.Asked = func(api string) {
@@ -164,7 +168,7 @@ func (s *session) renderChart(c *chart.Chart, r helm.Release) ([]*unstructured.U
 			s.asked[api] = true
 		}
 	}
-	objects, notes, err := helm.Render(s.ctx, c, r)
+	objects, notes, err := s.holes.Render(s.ctx, c, r)
 	for _, note := range notes {
 		s.note("%s", note)
 	}
@@ -201,6 +205,7 @@ func (k kustomizeSources) Chart(entry kustomize.Chart) ([]*unstructured.Unstruct
 	objects, err := k.renderChart(c, helm.Release{
 		Name: cmp.Or(entry.ReleaseName, "release-name"), Namespace: entry.Namespace, // the default of `helm template`
 		KubernetesVersion: entry.KubeVersion, APIVersions: entry.ApiVersions, Values: entry.Values, SkipCRDs: !entry.IncludeCRDs,
+		InstallOnly: true, // kustomize takes each object once
 	})
 	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool { return entry.SkipHooks && object.Hook(u.Object) != "" }), err
 }

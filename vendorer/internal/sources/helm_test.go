@@ -8,6 +8,7 @@ import (
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/testkit/upstream"
+	"example.com/kubectl-addons/internal/variables"
 )
 
 const (
@@ -50,7 +51,7 @@ func TestHooksCRDsAndKeep(t *testing.T) {
 	wantNote(t, plain, "post-rollback hook Job undo")
 }
 
-func TestChanceAndTheClockAreRefusedWhereTheyShow(t *testing.T) {
+func TestChanceAndTheClockAreHolesWhereTheyShow(t *testing.T) {
 	b := newBench(t)
 	for _, expression := range []string{
 		`(genCA "ca" 1).Key`, `(genSignedCert "n" nil nil 1 (genCA "ca" 1)).Cert`, `(genSelfSignedCert "n" nil nil 1).Key`, `genPrivateKey "rsa"`,
@@ -58,8 +59,9 @@ func TestChanceAndTheClockAreRefusedWhereTheyShow(t *testing.T) {
 		`bcrypt "p"`, `htpasswd "u" "p"`, `encryptAES "k" "p"`, `now`, `now | date "2006"`, `now | unixEpoch`, `date "2006" "not a time"`, `ago 5`,
 		`durationRound (toDate "2006" "2020")`, `tpl "{{ randAlpha 4 }}" .`,
 	} {
-		_, err := b.rendered(expression)
-		wantError(t, err, "app/templates/probe.yaml would differ on every run", "existing Secret")
+		if got := b.Must(b.rendered(expression)); !strings.HasPrefix(got, "${"+variables.HolePrefix) {
+			t.Errorf("%s gives %q", expression, got)
+		}
 	}
 	for expression, want := range map[string]string{
 		`"given" | default (randAlphaNum 9)`: "given", `randAlphaNum 9 | len`: "9", `date "2006-01-02 15:04" 86400`: "1970-01-02 00:00",

@@ -10,6 +10,7 @@ import (
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
+	"example.com/kubectl-addons/vendorer/internal/helm"
 	"example.com/kubectl-addons/vendorer/internal/tree"
 )
 
@@ -36,7 +37,8 @@ type session struct {
 	version   string
 	workspace *tree.Tree
 	// apis are those that the set's other addons bring.
-	apis []string
+	apis  []string
+	holes helm.Holes
 
 	mu       sync.Mutex
 	sources  map[lock.Source]bool

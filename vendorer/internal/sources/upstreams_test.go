@@ -65,7 +65,9 @@ func checkRow(t *testing.T, b *bench, row upstream.Row, path string) {
 		b.refuses(entry, "kustomization.yaml", "https://github.com/metallb/frr-k8s", "404")
 		return
 	case row["repo"] == "cilium/charts":
-		b.refuses(entry, "cilium/templates/cilium-ca-secret.yaml", "hubble/tls-helm/server-secret.yaml", "genCA", "values")
+		withKeys := b.build(entry)
+		equal(t, strconv.Itoa(len(withKeys.Objects)), row["objects"])
+		equal(t, len(withKeys.Holes), 5)
 		values, entry = ciliumValues, chart(ciliumValues)
 	}
 	got := b.build(entry)

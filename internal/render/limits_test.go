@@ -1,4 +1,4 @@
-package helm
+package render
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	release     = Release{Name: "demo", KubernetesVersion: "1.34"}
+	release     = Release{Name: "demo", KubernetesVersion: "v1.34.0"}
 	smallLimits = limits{steps: 200_000, items: 100_000, bytes: 1 << 20, memory: 32 << 20}
 )
 
@@ -26,6 +26,16 @@ func chartOf(name, text string) *chart.Chart {
 		Metadata:  &chart.Metadata{APIVersion: "v2", Name: name, Version: "1.0.0"},
 		Templates: []*common.File{{Name: "templates/a.yaml", Data: []byte(text)}},
 	}
+}
+
+func run(ctx context.Context, c *chart.Chart, l limits, timeout time.Duration) error {
+	prepared, err := Prepare(c, release)
+	if err != nil {
+		return err
+	}
+	prepared.limits, prepared.Timeout = l, timeout
+	_, err = prepared.Run(ctx, Input{Chance: StandIns})
+	return err
 }
 
 func wantError(t *testing.T, err error, parts ...string) {
@@ -72,25 +82,23 @@ func TestRunawayTemplatesAreRefused(t *testing.T) {
 			runtime.GC() // the garbage of the case before would raise the limit
 			parent := chartOf("parent", "")
 			parent.AddDependency(chartOf("app", template))
-			_, _, err := render(t.Context(), parent, release, smallLimits)
+			err := run(t.Context(), parent, smallLimits, 0)
 			wantError(t, err, "parent/charts/app/templates/a.yaml", want)
 		})
 	}
-	_, _, err := render(t.Context(), chartOf("app", `{{ range 2000 }}{{ repeat 1000 "#" }}{{ end }}`), release, smallLimits)
+	err := run(t.Context(), chartOf("app", `{{ range 2000 }}{{ repeat 1000 "#" }}{{ end }}`), smallLimits, 0)
 	wantError(t, err, "print more than the limit of 1 MiB")
 }
 
 func TestARenderingEndsWithItsTimeOrItsContext(t *testing.T) {
 	// The turns are so slow that the limit of steps is hours away.
 	const endless = `{{ $s := repeat 1000000 "x" }}{{ range 10000000000 }}{{ if sha256sum $s }}{{ end }}{{ end }}`
-	hurried := release
-	hurried.Timeout = 20 * time.Millisecond
-	_, _, err := Render(t.Context(), chartOf("app", endless), hurried)
-	wantError(t, err, "chart app", "still running after 20ms", "--timeout")
+	err := run(t.Context(), chartOf("app", endless), defaultLimits, 20*time.Millisecond)
+	wantError(t, err, "still running after 20ms", "--timeout")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	time.AfterFunc(20*time.Millisecond, cancel)
-	if _, _, err := Render(ctx, chartOf("app", endless), release); !errors.Is(err, context.Canceled) {
+	if err := run(ctx, chartOf("app", endless), defaultLimits, 0); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after an interrupt", err)
 	}
 
@@ -126,7 +134,7 @@ func TestStepsAndSizeChecksChangeNoOutput(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := defaultLimits.execute(t.Context(), chartWithSteps(c), common.Values{}, new(world).functions())
+		got, err := defaultLimits.execute(t.Context(), chartWithSteps(c), common.Values{}, newWorld(Input{Chance: StandIns}, nil).functions())
 		if err != nil || !maps.Equal(got, want) {
 			t.Errorf("%s\ngot %q, %v\nwant %q", template, got, err, want)
 		}
@@ -138,7 +146,7 @@ func TestErrorsPointAtTheTemplateAsItWasWritten(t *testing.T) {
 		`{{ range 1 }}{{ $a := fail "no" }}{{ end }}`, `{{ tpl "{{ range 1 }}{{ .a.b.c }}{{ end }}" . }}`, `{{ tpl 1 . }}`, `{{ tpl }}`, `{{ $a := "`, `{{ range 1 }}{{`,
 	} {
 		_, want := engine.Engine{}.RenderWithContext(t.Context(), chartOf("app", template), common.Values{})
-		if _, _, err := render(t.Context(), chartOf("app", template), release, defaultLimits); err == nil || want == nil || err.Error() != want.Error() {
+		if err := run(t.Context(), chartOf("app", template), defaultLimits, 0); err == nil || want == nil || err.Error() != want.Error() {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

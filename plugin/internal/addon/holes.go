@@ -1,0 +1,181 @@
+package addon
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"example.com/kubectl-addons/internal/holes"
+	"example.com/kubectl-addons/internal/images"
+	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/internal/vendored"
+	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/plugin/internal/inventory"
+)
+
+// StoreKey is the key of the generated values in the Secret that keeps them.
+const StoreKey = "values.json"
+
+// Filling is what an addon's holes come to on one cluster.
+type Filling struct {
+	Values map[*holes.Marked]any
+	// Store is the generated values, encoded.
+	Store []byte
+	// Err says why there are none.
+	Err error
+}
+
+var errNotFilled = errors.New("its holes are filled only for a cluster")
+
+// findHoles parses only a file that has some.
+func (o *Object) findHoles() error {
+	if !o.Mentions(holes.Key) {
+		return nil
+	}
+	found, err := holes.Find(o.Fields())
+	if err != nil {
+		return fmt.Errorf("%s: %w; restore it from version control", o.file.Path, err)
+	}
+	for i := range found {
+		o.Holes = append(o.Holes, &found[i])
+	}
+	return nil
+}
+
+// HasGenerated reports an object with a hole that chance or the clock has a part in.
+func (o *Object) HasGenerated() bool {
+	return slices.ContainsFunc(o.Holes, func(m *holes.Marked) bool { return m.Generated() })
+}
+
+// WithHoles returns the objects and the delete hooks that have holes.
+func (a *Addon) WithHoles() []*Object {
+	var found []*Object
+	for _, o := range slices.Concat(a.Objects, a.DeleteHooks) {
+		if len(o.Holes) > 0 && !slices.Contains(found, o) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// Store returns the Secret that keeps the addon's generated values, or nil if it has none.
+func (a *Addon) Store() *Object {
+	if i := slices.IndexFunc(a.Objects, func(o *Object) bool { return o.IsStore }); i >= 0 {
+		return a.Objects[i]
+	}
+	return nil
+}
+
+// newStore returns an object that is in no file, but is written, restored and removed like one.
+func (a *Addon) newStore() *Object {
+	name := "kubectl-addons." + a.Type + "." + a.Name + ".generated"
+	u := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": object.Secret.Kind}}
+	u.SetNamespace(inventory.Namespace)
+	u.SetName(name)
+	// A volume that outlives the addon is of no use without its password.
+	if slices.ContainsFunc(a.variants, func(o *Object) bool { return o.leavesData() }) {
+		u.SetAnnotations(map[string]string{"helm.sh/resource-policy": "keep"})
+	}
+	data, _ := object.Encode(u) // it holds only text
+	o := newObject(lock.File{Path: name, Hash: lock.Hash(data), APIVersion: "v1", Kind: object.Secret.Kind, Namespace: inventory.Namespace, Name: name}, data)
+	o.IsStore = true
+	return o
+}
+
+func (o *Object) leavesData() bool {
+	return o.Kind == "PersistentVolumeClaim" || o.GroupKind() != object.CRD && o.Mentions("volumeClaimTemplate")
+}
+
+// KeptCharts names the charts that the holes are filled from.
+func (a *Addon) KeptCharts() []string {
+	var names []string
+	for _, o := range a.WithHoles() {
+		for _, m := range o.Holes {
+			names = append(names, m.Chart)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// OpenChart reads a kept chart.
+func (a *Addon) OpenChart(name string) (*holes.Chart, error) {
+	var files []vendored.File
+	for _, base := range []string{name + ".yaml", name + ".tgz"} {
+		i := slices.IndexFunc(a.kept, func(f vendored.File) bool { return path.Base(f.Path) == base })
+		if i < 0 {
+			return nil, fmt.Errorf("%s has lost its entry for %s/%s, as can happen in a merge: run `kubectl addons vendor`", lock.FileName, holes.Folder, base)
+		}
+		files = append(files, a.kept[i])
+	}
+	return holes.Open(files[0].Path, files[0].Data, files[1].Data)
+}
+
+// MissingInHoles returns a *MissingError for a variable that a hole needs and that has no value.
+func (a *Addon) MissingInHoles(s Settings) (err error) {
+	resolve := variables.Resolve(a.Addon.Variables, s.Variables, func(name string) { err = &MissingError{Addon: a.ID(), Variable: name} })
+	for _, o := range a.WithHoles() {
+		if withheld := a.Withheld(o, s); withheld != nil {
+			return withheld
+		}
+		for _, m := range o.Holes {
+			variables.FillString(m.From, resolve)
+		}
+	}
+	return err
+}
+
+// StoredPath returns where the server keeps a field, which differs for a Secret's stringData.
+func StoredPath(id object.ID, at object.Pointer) object.Pointer {
+	if key, isPlain := strings.CutPrefix(string(at), "/stringData/"); isPlain && id.GroupKind() == object.Secret {
+		return object.Pointer("/data/" + key)
+	}
+	return at
+}
+
+// HiddenPaths returns the fields of o that hold something generated or made of a secret, one to a line.
+func (a *Addon) HiddenPaths(o *Object) string {
+	var paths []string
+	for _, m := range o.Holes {
+		isSecret := slices.ContainsFunc(variables.Uses(map[string]any{"": m.From}), func(use variables.Use) bool { return a.Addon.Variables[use.Name].Secret })
+		if isSecret || m.Generated() {
+			paths = append(paths, string(StoredPath(o.ID, m.Named)))
+		}
+	}
+	return strings.Join(paths, "\n")
+}
+
+// fillHoles comes after the variables, so that no value is read again.
+func (a *Addon) fillHoles(o *Object, u *unstructured.Unstructured, s Settings) error {
+	switch {
+	case len(o.Holes) == 0 && !o.IsStore:
+		return nil
+	case a.Filling == nil:
+		return errNotFilled
+	case a.Filling.Err != nil:
+		return a.Filling.Err
+	case o.IsStore:
+		u.Object["data"] = map[string]any{StoreKey: base64.StdEncoding.EncodeToString(a.Filling.Store)}
+		return nil
+	}
+	pins := map[string]string{}
+	for _, m := range o.Holes {
+		m.Exact.Set(u.Object, a.Filling.Values[m])
+		maps.Copy(pins, m.Images)
+	}
+	if len(pins) > 0 {
+		images.Rewrite(u.Object, a.ImageRules, func(use images.Use) string {
+			if pinned := pins[use.Text]; pinned != "" {
+				return s.relocate(pinned)
+			}
+			return use.Text
+		})
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+// Package fill makes an addon ready to render for one cluster: it chooses between what its chart gives for an install
+// and for an upgrade, and fills its holes. It only reads the cluster.
+package fill
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/kubectl-addons/internal/holes"
+	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/plugin/internal/addon"
+	"example.com/kubectl-addons/plugin/internal/generated"
+	"example.com/kubectl-addons/plugin/internal/kube"
+	"example.com/kubectl-addons/plugin/internal/report"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
+)
+
+// Request is one addon that has holes.
+type Request struct {
+	Addon    *addon.Addon
+	Observed []snapshot.Observed
+	Settings addon.Settings
+	// Rotate makes every generated value again.
+	Rotate bool
+}
+
+// Holes gives the addon its Filling, which may be an error.
+func Holes(ctx context.Context, cluster *snapshot.Snapshot, r Request) (f report.Findings) {
+	a := r.Addon
+	if a.Err != nil {
+		a.Filling = &addon.Filling{Err: a.Err} // that is a refusal already
+		return f
+	}
+	filling, err := fill(ctx, cluster, r, &f)
+	if _, isMissing := errors.AsType[*addon.MissingError](err); isMissing {
+		f.Refuse(report.MissingVariable, a.ID(), "%v", err)
+	} else if err != nil {
+		err = fmt.Errorf("%s: %w%s", a.ID(), err, advice(a, err))
+		f.Refuse(report.HolesNotFilled, a.ID(), "%v", err)
+	}
+	filling.Err = err
+	a.Filling = &filling
+	return f
+}
+
+func advice(a *addon.Addon, err error) string {
+	_, isStuck := errors.AsType[*generated.StuckError](err)
+	_, isChanged := errors.AsType[*generated.ChangedError](err)
+	switch {
+	case isStuck:
+		return ". To make all of the addon's generated values again, pass --rotate " + a.ID()
+	case isChanged && len(a.Addon.Variables) > 0:
+		return ". " + variables.EnvironmentAdvice
+	case isChanged:
+		return ". Set `values` that turn that part off or fix it"
+	case errors.Is(err, holes.ErrNotReviewed):
+		return ". Restore the addon's folder and the lock from version control, or delete the folder and run `kubectl addons vendor`"
+	}
+	return ""
+}
+
+func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.Findings) (addon.Filling, error) {
+	a := r.Addon
+	if err := a.MissingInHoles(r.Settings); err != nil {
+		return addon.Filling{}, err
+	}
+	live, stored, err := read(ctx, cluster, r)
+	if err != nil {
+		return addon.Filling{}, err
+	}
+	f.Secrets = append(f.Secrets, stored.Secrets()...)
+	if r.Rotate {
+		live, stored = nil, generated.Store{}
+	}
+	filler := generated.NewFiller(stored)
+	filling := addon.Filling{Values: map[*holes.Marked]any{}}
+	for _, name := range a.KeptCharts() {
+		chart, err := a.OpenChart(name)
+		if err != nil {
+			return addon.Filling{}, err
+		}
+		marked, sites := sitesOf(a, name, live)
+		resolve := variables.Resolve(a.Addon.Variables, r.Settings.Variables, func(string) {})
+		err = filler.Fill(ctx, generated.Request{Chart: chart, Upgrade: a.Upgraded, Variables: resolve, Sites: sites})
+		if err != nil {
+			return addon.Filling{}, fmt.Errorf("the chart in %s/%s.tgz: %w", holes.Folder, name, err)
+		}
+		for i, site := range sites {
+			filling.Values[marked[i]] = site.Value
+		}
+	}
+	store := filler.Store()
+	filling.Store = store.Encode()
+	f.Secrets = append(f.Secrets, store.Secrets()...)
+	if len(filler.Anew) > 0 {
+		f.Warn("%s: these get a new generated value:%s", a.ID(), report.List(filler.Anew))
+	}
+	for _, expiry := range store.Expiring(time.Now().Add(expiryNotice)) {
+		f.Warn("%s: %s", a.ID(), describeExpiry(a, expiry))
+	}
+	return filling, nil
+}
+
+// read returns the live objects that hold generated values, and what is stored.
+func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[object.ID]map[string]any, generated.Store, error) {
+	wanted := slices.DeleteFunc(slices.Clone(r.Observed), func(o snapshot.Observed) bool { return !o.IsStore && !o.HasGenerated() })
+	wanted = kube.Map(wanted, func(o snapshot.Observed) snapshot.Observed {
+		if o.Live == nil {
+			return o
+		}
+		return cluster.Whole(ctx, o)
+	})
+	live := map[object.ID]map[string]any{}
+	var stored generated.Store
+	var adopts, isOnRecord bool
+	for _, o := range wanted {
+		var err error
+		switch {
+		case o.Problem != nil && (o.Problem.Code == report.Forbidden || o.Problem.Code == report.Unverified) && (o.IsStore || !o.Unread):
+			err = fmt.Errorf("no generated value is made while it is not known whether there is one: %w", o.Problem)
+		case o.Live == nil:
+		case o.IsStore:
+			stored, err = decodeStore(o)
+			isOnRecord = o.Listed
+		default:
+			live[o.ID] = o.Live.Object
+			adopts = adopts || o.Foreign(cluster.Inventory, r.Settings.Set) != ""
+		}
+		if err != nil && !r.Rotate {
+			return nil, generated.Store{}, err
+		}
+	}
+	if adopts && !isOnRecord {
+		// What is stored is from an earlier life of the addon, and what the other tool installed is in use.
+		stored = generated.Store{}
+	}
+	return live, stored, nil
+}
+
+func decodeStore(o snapshot.Observed) (generated.Store, error) {
+	data, _ := base64.StdEncoding.DecodeString(object.Get[string](o.Live.Object, "data", addon.StoreKey)) // the server encoded it
+	store, err := generated.Decode(data)
+	if err != nil {
+		return generated.Store{}, fmt.Errorf("the %s holds its generated values, and %w", o.ID, err)
+	}
+	return store, nil
+}
+
+// sitesOf returns the holes that one chart fills.
+func sitesOf(a *addon.Addon, chart string, live map[object.ID]map[string]any) (marked []*holes.Marked, sites []*generated.Site) {
+	for _, o := range a.WithHoles() {
+		for _, m := range o.Holes {
+			if m.Chart != chart {
+				continue
+			}
+			path := addon.StoredPath(o.ID, m.Named)
+			site := &generated.Site{Field: m.Field, Place: o.ID.String() + " " + string(path), InSecret: o.GroupKind() == object.Secret}
+			if value := path.Get(live[o.ID]); value != nil {
+				site.Live = fmt.Sprint(value)
+			}
+			if path != m.Named {
+				plain, _ := base64.StdEncoding.DecodeString(site.Live) // the server encoded it
+				site.Live = string(plain)
+			}
+			marked, sites = append(marked, m), append(sites, site)
+		}
+	}
+	return marked, sites
+}
