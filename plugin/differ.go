@@ -2,6 +2,9 @@ package plugin
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,7 +30,32 @@ func (d *differ) ofChange(change *plan.Change) (before, after string) {
 	if change.Action == plan.RunHook {
 		live = nil
 	}
-	return d.ofObjects(live, cmp.Or(change.After, change.Want), change.Secret || change.Entry.Secret)
+	paths := slices.Concat(change.Addon.HiddenHoles(change.Object), strings.Split(change.Entry.Hidden, "\n"))
+	live, want := maskHoles(live, cmp.Or(change.After, change.Want), paths)
+	return d.ofObjects(live, want, change.Addon.HasPlainSecret(change.Object) || change.Entry.Secret && change.Entry.Hidden == "")
+}
+
+// maskHoles hides some fields in copies of both sides, and still shows which of them change.
+func maskHoles(live, want *unstructured.Unstructured, paths []string) (maskedLive, maskedWant *unstructured.Unstructured) {
+	before, after := fieldsOf(live), fieldsOf(want)
+	live, want = live.DeepCopy(), want.DeepCopy()
+	for _, path := range paths {
+		at := object.Pointer(path)
+		was, now := redact.Mask, redact.Mask
+		if !reflect.DeepEqual(at.Get(before), at.Get(after)) {
+			was, now = was+" (before)", now+" (after)"
+		}
+		at.Set(fieldsOf(live), was)
+		at.Set(fieldsOf(want), now)
+	}
+	return live, want
+}
+
+func fieldsOf(u *unstructured.Unstructured) map[string]any {
+	if u == nil {
+		return nil
+	}
+	return u.Object
 }
 
 // ofObjects takes nil for a side that does not exist. hasSecret says that a secret variable is or was in one.

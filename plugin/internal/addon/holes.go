@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/images"
@@ -139,16 +140,62 @@ func StoredPath(id object.ID, at object.Pointer) object.Pointer {
 	return at
 }
 
-// HiddenPaths returns the fields of o that hold something generated or made of a secret, one to a line.
-func (a *Addon) HiddenPaths(o *Object) string {
+// HiddenHoles returns where the server keeps the fields of o that are generated or made of a secret variable.
+func (a *Addon) HiddenHoles(o *Object) []string {
 	var paths []string
 	for _, m := range o.Holes {
-		isSecret := slices.ContainsFunc(variables.Uses(map[string]any{"": m.From}), func(use variables.Use) bool { return a.Addon.Variables[use.Name].Secret })
-		if isSecret || m.Generated() {
+		if m.Generated() || a.mentionsSecret(map[string]any{holes.Key: m.From}) {
 			paths = append(paths, string(StoredPath(o.ID, m.Named)))
 		}
 	}
-	return strings.Join(paths, "\n")
+	return paths
+}
+
+// HasPlainSecret reports a secret variable outside the holes of o.
+func (a *Addon) HasPlainSecret(o *Object) bool {
+	if len(a.Variables(o)) == 0 {
+		return false
+	}
+	fields := runtime.DeepCopyJSON(o.Fields())
+	for _, m := range o.Holes {
+		m.Exact.Set(fields, nil)
+	}
+	return a.mentionsSecret(fields)
+}
+
+func (a *Addon) mentionsSecret(fields map[string]any) bool {
+	return slices.ContainsFunc(variables.Uses(fields), func(use variables.Use) bool { return a.Addon.Variables[use.Name].Secret })
+}
+
+// Secrecy returns what the inventory is to say of the secrets in o, as Entry.Secret and Entry.Hidden.
+func (a *Addon) Secrecy(o *Object) (secret bool, hidden string) {
+	if a.HasPlainSecret(o) {
+		return true, ""
+	}
+	hidden = strings.Join(a.HiddenHoles(o), "\n")
+	return hidden != "", hidden
+}
+
+// GeneratedDiffers reports whether a live object has other generated values than o is filled with.
+func (a *Addon) GeneratedDiffers(o *Object, live *unstructured.Unstructured) bool {
+	return a.Filling != nil && a.Filling.Err == nil && slices.ContainsFunc(o.Holes, func(m *holes.Marked) bool {
+		text := LiveText(o.ID, m, live.Object)
+		return m.Generated() && text != "" && text != fmt.Sprint(a.Filling.Values[m])
+	})
+}
+
+// LiveText returns what a live object has in a hole, or "".
+func LiveText(id object.ID, m *holes.Marked, live map[string]any) string {
+	path := StoredPath(id, m.Named)
+	value := path.Get(live)
+	if value == nil {
+		return ""
+	}
+	if path == m.Named {
+		return fmt.Sprint(value)
+	}
+	plain, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value)) // the server encoded it
+	return string(plain)
 }
 
 // fillHoles comes after the variables, so that no value is read again.

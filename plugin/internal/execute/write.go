@@ -100,6 +100,10 @@ func (t *task) applyAll(ctx context.Context) error {
 			return err
 		}
 	}
+	// Generated values are stored before any object has them, so that a run that is cut off cannot leave two sets of them.
+	if err := t.applyStage(ctx, slices.DeleteFunc(slices.Clone(t.objects), func(w *write) bool { return !w.IsStore })); err != nil {
+		return err
+	}
 	stages := apply.Staged(t.objects)
 	// Hooks may need new Namespaces and CRDs, and may have to run before old ones change.
 	newDefinitions := slices.DeleteFunc(slices.Clone(stages[0]), func(w *write) bool { return w.Action != plan.Create })
@@ -192,8 +196,9 @@ func (t *task) apply(ctx context.Context, w *write) error {
 	w.place.now = applied
 	w.done = &inventory.Entry{
 		UID: applied.GetUID(), Hash: w.Hash, Fields: apply.Fingerprint(applied),
-		Secret: w.Secret, Transient: w.Transient(), Ignored: w.Addon.IgnoredHash(w.Object),
+		Transient: w.Transient(), Ignored: w.Addon.IgnoredHash(w.Object),
 	}
+	w.done.Secret, w.done.Hidden = w.Addon.Secrecy(w.Object)
 	return t.deleter.awaitAdoption(ctx, w.ID)
 }
 

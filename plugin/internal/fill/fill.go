@@ -158,14 +158,9 @@ func sitesOf(a *addon.Addon, chart string, live map[object.ID]map[string]any) (m
 			if m.Chart != chart {
 				continue
 			}
-			path := addon.StoredPath(o.ID, m.Named)
-			site := &generated.Site{Field: m.Field, Place: o.ID.String() + " " + string(path), InSecret: o.GroupKind() == object.Secret}
-			if value := path.Get(live[o.ID]); value != nil {
-				site.Live = fmt.Sprint(value)
-			}
-			if path != m.Named {
-				plain, _ := base64.StdEncoding.DecodeString(site.Live) // the server encoded it
-				site.Live = string(plain)
+			site := &generated.Site{
+				Field: m.Field, Place: o.ID.String() + " " + string(addon.StoredPath(o.ID, m.Named)),
+				InSecret: o.GroupKind() == object.Secret, Live: addon.LiveText(o.ID, m, live[o.ID]),
 			}
 			marked, sites = append(marked, m), append(sites, site)
 		}

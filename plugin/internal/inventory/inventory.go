@@ -136,8 +136,10 @@ type Entry struct {
 	Hash string `json:"hash,omitempty"`
 	// Fields is a hash of the fields that were then ours. Any edit of one takes it from us, and so shows here.
 	Fields string `json:"fields,omitempty"`
-	// Secret says that the object holds a secret variable's value.
+	// Secret says that the object holds a secret variable's value, or a generated one.
 	Secret bool `json:"secret,omitempty"`
+	// Hidden lists the fields that hold those, one to a line, where that is known.
+	Hidden string `json:"hidden,omitempty"`
 	// Transient marks a Job that deletes itself, or a hook that does not last. Its absence is no drift.
 	Transient bool `json:"transient,omitempty"`
 	// Ignored is a hash of the paths that were left as they were found.

@@ -42,7 +42,7 @@ func (c *classifier) addHooks(ctx context.Context, a *Addon, observed []snapshot
 			change = change.unjudged(o.Problem)
 		case runs(o.Object):
 			change = c.classifyHook(ctx, change)
-		case !slices.ContainsFunc(o.Twins, runs) && needsLook(change):
+		case !slices.ContainsFunc(o.Twins, runs) && c.needsLook(ctx, change):
 			change = c.classify(ctx, o)
 		}
 		if change.Want != nil && change.Action != RunHook {
@@ -54,8 +54,16 @@ func (c *classifier) addHooks(ctx context.Context, a *Addon, observed []snapshot
 }
 
 // needsLook reports a lasting hook that may have to be repaired.
-func needsLook(change Change) bool {
-	return change.Repaired(change.Hash) && !change.Superseded(change.Hash)
+func (c *classifier) needsLook(ctx context.Context, change Change) bool {
+	if !change.Repaired(change.Hash) || !change.Superseded(change.Hash) {
+		return change.Repaired(change.Hash)
+	}
+	if !change.HasGenerated() {
+		return false
+	}
+	// One that stays as an earlier release left it must still change together with the other fields of its values.
+	live := c.cluster.Whole(ctx, change.Observed).Live
+	return live != nil && change.Addon.GeneratedDiffers(change.Object, live)
 }
 
 func (c *classifier) classifyHook(ctx context.Context, change Change) Change {

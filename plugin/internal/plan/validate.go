@@ -97,7 +97,7 @@ func accepted(change Change, after *unstructured.Unstructured) Change {
 	// The fingerprint stays: a field that was edited and put back is no longer ours, so a new one would miss its next edit.
 	entry := change.Entry
 	entry.UID = change.Live.GetUID()
-	entry.Secret = change.Secret
+	entry.Secret, entry.Hidden = change.Addon.Secrecy(change.Object)
 	return change.standing(entry)
 }
 
