@@ -20,7 +20,7 @@ recipes:
           # Two replicas cannot share a node, so one node would never be ready.
           operator: {replicas: 1}
           ipam: {operator: {clusterPoolIPv4PodCIDRList: ["${POD_CIDR}"]}}
-          # The default makes new keys on every render. This makes them in the cluster.
+          # Made in the cluster, the certificates renew themselves, and the addon can be exported.
           hubble: {tls: {auto: {method: cronJob}}}
           certgen:
             tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]

@@ -117,6 +117,9 @@ func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Re
 
 // announce passes on the plan's warnings, and returns its refusals.
 func announce(p *plan.Plan, reporter *report.Reporter) error {
+	for _, secret := range p.Secrets {
+		reporter.Hide(secret)
+	}
 	for _, warning := range p.Warnings {
 		reporter.Warn("%s", warning)
 	}

@@ -90,6 +90,9 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 	}
 	result := &StatusReport{Set: w.Set.Name, CNI: c.cluster.Inventory.CNI().Name, Addons: []AddonStatus{}}
 	for _, a := range addons {
+		for _, secret := range a.Secrets {
+			c.reporter.Hide(secret)
+		}
 		for _, warning := range a.Warnings {
 			c.reporter.Warn("%s", warning)
 		}

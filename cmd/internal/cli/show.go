@@ -75,6 +75,11 @@ func (a *app) showObjects(w *manifests.Workspace, entry *lock.Addon, out format)
 	}
 	var documents [][]byte
 	for _, f := range files {
+		// The output may be piped to kubectl, which would run a delete hook at once.
+		if object.OnlyAtDeletion(f.Hook) || f.OnlyOn == vendored.Upgrade {
+			fmt.Fprintln(a.ErrOut, "not shown, since a first install does not apply it:", plain(f.Path))
+			continue
+		}
 		documents = append(documents, f.Data)
 	}
 	stream := bytes.Join(documents, []byte("---\n"))

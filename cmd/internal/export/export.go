@@ -144,6 +144,11 @@ func (u *unit) load(r Request, owners owners) error {
 		u.notes = append(u.notes, u.ID()+": its `ignoreFields` and `wait` do not carry over")
 	}
 	fill := newFiller(u.Addon, r.Variables)
+	for _, name := range slices.Sorted(maps.Keys(u.Variables)) {
+		if _, given := r.Variables[name]; !given && u.Variables[name].FromCluster != "" && !u.Overrides(name) {
+			u.notes = append(u.notes, fmt.Sprintf("%s: an export reads no cluster, so %s has its default; pass --set %[2]s=VALUE if the cluster differs", u.ID(), name))
+		}
+	}
 	used := map[string]bool{}
 	leftOut := vendored.LeftOut(locked.Files)
 	for _, f := range files {

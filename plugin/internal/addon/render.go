@@ -61,6 +61,11 @@ func (a *Addon) Variables(o *Object) []string {
 	return slices.Sorted(maps.Keys(used))
 }
 
+// Uses reports whether any object of the addon mentions a declared variable.
+func (a *Addon) Uses(name string) bool {
+	return slices.ContainsFunc(a.variants, func(o *Object) bool { return o.Mentions("${"+name) && slices.Contains(a.Variables(o), name) })
+}
+
 // Hash changes whenever Render's result would, without rendering. Secret values are left out, since a hash
 // would let them be guessed, and so is what fills a hole; secret says that only the server can tell whether o changed.
 func (a *Addon) Hash(o *Object, s Settings) (hash string, secret bool) {

@@ -5,9 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/report"
 	"example.com/kubectl-addons/plugin/internal/scope"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
@@ -16,16 +13,7 @@ import (
 // Subjects returns the IDs of the addons that Install would plan, each with whether a cloud runs it.
 // It returns none where Install fails, and leaves the error to that.
 func Subjects(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, r Request) map[string]bool {
-	selected, err := selectAddons(w, cluster.Inventory, r, clusterFacts{
-		provider: cluster.Cloud.Provider,
-		hasCNI: func() bool {
-			found, err := cluster.CNIs(ctx)
-			return err != nil || len(found) > 0
-		},
-		namespaces: func() ([]*unstructured.Unstructured, error) {
-			return cluster.List(ctx, kube.Namespaces.In(""), kube.Query{Detail: kube.Metadata})
-		},
-	})
+	selected, err := selectAddons(w, cluster.Inventory, r, factsOf(ctx, cluster))
 	if err != nil {
 		return nil
 	}

@@ -5,12 +5,9 @@ import (
 	"maps"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/fill"
 	"example.com/kubectl-addons/plugin/internal/inventory"
-	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/scope"
 	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
@@ -26,19 +23,13 @@ type planner struct {
 // Install plans an install. An error means that there is no plan to check further; all else that
 // speaks against the run is among the plan's refusals.
 func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, server Server, r Request) (*Plan, error) {
-	hasCNI := func() bool {
-		found, err := cluster.CNIs(ctx)
-		return err != nil || len(found) > 0 // doubt must never bring a CNI
-	}
-	namespaces := func() ([]*unstructured.Unstructured, error) {
-		return cluster.List(ctx, kube.Namespaces.In(""), kube.Query{Detail: kube.Metadata})
-	}
+	facts := factsOf(ctx, cluster)
 	fill.AsInstalled(w.All, cluster, w.Settings.Rendering)
 	fill.AsRotated(w.All, cluster, w.Set, r.Rotate)
 	if r.Adopt {
 		fill.AsAdopted(ctx, w.All, cluster, w.Set.Name)
 	}
-	selected, err := selectAddons(w, cluster.Inventory, r, clusterFacts{provider: cluster.Cloud.Provider, hasCNI: hasCNI, namespaces: namespaces})
+	selected, err := selectAddons(w, cluster.Inventory, r, facts)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +38,7 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 
 	var reading sync.WaitGroup
 	if a := p.Addon(selected.cni.ID()); a != nil && a.Old == nil {
-		reading.Go(func() { hasCNI() }) // the snapshot keeps the answer for planCNI
+		reading.Go(func() { facts.hasCNI() }) // the snapshot keeps the answer for planCNI
 	}
 	var clouds []cloudPlan
 	reading.Go(func() { clouds = pl.planClouds(ctx, p.Addons) })

@@ -1,17 +1,22 @@
 package plan
 
 import (
+	"context"
 	"errors"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
+	"example.com/kubectl-addons/plugin/internal/kube"
 	"example.com/kubectl-addons/plugin/internal/order"
 	"example.com/kubectl-addons/plugin/internal/report"
 	"example.com/kubectl-addons/plugin/internal/scope"
+	"example.com/kubectl-addons/plugin/internal/snapshot"
 )
 
 // selection is the addons of a run, in order.
@@ -30,6 +35,19 @@ type clusterFacts struct {
 	// hasCNI says whether the cluster has a CNI from anywhere.
 	hasCNI     func() bool
 	namespaces order.LiveNamespaces
+}
+
+func factsOf(ctx context.Context, cluster *snapshot.Snapshot) clusterFacts {
+	return clusterFacts{
+		provider: cluster.Cloud.Provider,
+		hasCNI: func() bool {
+			found, err := cluster.CNIs(ctx)
+			return err != nil || len(found) > 0 // doubt must never bring a CNI
+		},
+		namespaces: func() ([]*unstructured.Unstructured, error) {
+			return cluster.List(ctx, kube.Namespaces.In(""), kube.Query{Detail: kube.Metadata})
+		},
+	}
 }
 
 // selectAddons chooses the CNI, and orders the addons.

@@ -57,7 +57,7 @@ func (w Workspace) WithFacts(managed map[string]bool, inv *inventory.Inventory, 
 	var factNames []string
 	for _, a := range w.All {
 		if isManaged, inRun := managed[a.ID()]; inRun {
-			wanted[a] = factVariables(a.Addon, isManaged)
+			wanted[a] = slices.DeleteFunc(factVariables(a.Addon, isManaged), func(name string) bool { return !isManaged && !a.Uses(name) })
 		}
 		for _, name := range wanted[a] {
 			factNames = append(factNames, a.Addon.Variables[name].FromCluster)

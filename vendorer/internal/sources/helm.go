@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
@@ -64,7 +65,21 @@ func (s *session) values(source manifests.HelmSource) (values map[string]any, er
 	if _, isVariable := s.addon.Variables["version"]; !isVariable {
 		object.MapStrings(inline, s.fill)
 	}
+	s.yieldFacts(inline, values)
 	return helm.Merge(values, inline), nil
+}
+
+// yieldFacts drops an inline value that takes a fact from the cluster where a values file gives that value itself.
+// Recipes have such values, and must not replace an address pool that their user has chosen.
+func (s *session) yieldFacts(inline, fromFiles map[string]any) {
+	isFact := func(use variables.Use) bool { return s.addon.Variables[use.Name].FromCluster != "" }
+	for key, value := range inline {
+		if inner, isMap := value.(map[string]any); isMap {
+			s.yieldFacts(inner, object.Get[map[string]any](fromFiles, key))
+		} else if fromFiles[key] != nil && slices.ContainsFunc(variables.Uses(map[string]any{key: value}), isFact) {
+			delete(inline, key)
+		}
+	}
 }
 
 func (s *session) chartFolder(source manifests.HelmSource) (helm.Folder, error) {
