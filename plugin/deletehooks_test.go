@@ -514,3 +514,19 @@ func TestAnInstallWithDeleteHooksThatIsCutOffAnywhereCanBeRemoved(t *testing.T) 
 		w.wantNothingLeft()
 	}
 }
+
+func TestADeleteHookIsNoShippedObject(t *testing.T) {
+	w := newHookWorld(t)
+	moved, hook := configMap("moved", ""), hookJob("clean", "pre-delete")
+	w.install(w.set(with("name: app", cleaner(), moved)), noWait)
+	ws := w.set(with("name: app", cleaner(), configMap("moved", "", hookOf("post-delete")), hook))
+	w.install(ws, noWait)
+	w.wantThere(false, moved)
+
+	w.work = func(string) bool { return false }
+	_, err := w.removeApp(Options{})
+	w.wantError(err, "failed")
+	w.install(ws, noWait)
+	w.wantThere(false, hook)
+	w.settled(ws, noWait)
+}

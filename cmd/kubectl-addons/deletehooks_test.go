@@ -1,11 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
 	"example.com/kubectl-addons/internal/testkit/testenv"
+	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/plugin"
 )
 
@@ -52,4 +58,47 @@ func TestDeleteHooksAreNamedAndRunAfterTheAddonHasLeftTheSet(t *testing.T) {
 	if got := strings.Join(done, ", "); got != "run before, delete main, keep hooks, run after" {
 		t.Errorf("the result has: %s", got)
 	}
+}
+
+func TestAGeneratedValueReachesADeleteHookAndNoOutput(t *testing.T) {
+	cluster, up := testenv.New(t), upstream.New(t)
+	up.Image("images.test/app:1")
+	u := newUser(t, "KUBECONFIG="+cluster.Kubeconfig, "KUBECTL_ADDONS_MIRROR="+strings.Join(up.Mirrors(), ","))
+	u.write(map[string]string{
+		"addons.yaml":      "apiVersion: kubectl-addons/v1\nkind: AddonSet\nname: hooks\naddons: [{name: app, namespace: hooks, source: {helm: {chart: chart}}}]",
+		"chart/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+		"chart/templates/all.yaml": `{{ $password := randAlphaNum 20 }}
+{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: "{{ $password }}"}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: logout, annotations: {helm.sh/hook: pre-delete}},
+  spec: {containers: [{name: c, image: "images.test/app:1", args: ["{{ $password }}"]}]}}`,
+	})
+	u.run(0, "vendor")
+	u.run(0, "install")
+	wantText(t, u.run(0, "install").stdout, "unchanged")
+	u.run(0, "diff")
+
+	core := corev1.NewForConfigOrDie(cluster.Config)
+	login, err := core.Secrets("hooks").Get(t.Context(), "login", metav1.GetOptions{})
+	must(t, err)
+	password := string(login.Data["password"])
+	pods, err := core.Pods("hooks").Watch(t.Context(), metav1.ListOptions{ResourceVersion: login.ResourceVersion})
+	must(t, err)
+	defer pods.Stop()
+	var output bytes.Buffer
+	uninstall := u.command("uninstall", "app", "--yes")
+	uninstall.Stdout, uninstall.Stderr = &output, &output
+	must(t, uninstall.Start())
+	pod, ok := (<-pods.ResultChan()).Object.(*v1.Pod)
+	if !ok || pod.Spec.Containers[0].Args[0] != password {
+		t.Fatalf("the hook does not have the installed password: %v", pod)
+	}
+	pod.Status.Phase = v1.PodFailed
+	pod.Status.ContainerStatuses = []v1.ContainerStatus{{Name: "c", State: v1.ContainerState{Terminated: &v1.ContainerStateTerminated{ExitCode: 1, Reason: password + " is wrong"}}}}
+	_, err = core.Pods("hooks").UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+	must(t, err)
+	if uninstall.Wait() == nil || strings.Contains(output.String(), password) {
+		t.Errorf("want a failure that hides the password:\n%s", &output)
+	}
+	wantText(t, output.String(), " is wrong")
 }

@@ -60,8 +60,9 @@ func CompareHooks(a, b *unstructured.Unstructured) int {
 
 // planDeleteHooks stores the delete hooks of the addons that go in, and runs those of the addons that go.
 func (pl planner) planDeleteHooks(ctx context.Context, p *Plan) {
+	secrets := slices.Concat(pl.scope.Settings.Secrets, p.Secrets)
 	for _, a := range p.Addons {
-		stored, findings := pl.planStoredHooks(ctx, a)
+		stored, findings := pl.planStoredHooks(ctx, a, secrets)
 		a.StoredHooks = stored
 		p.Add(findings)
 		// What cannot be rendered is not compared.

@@ -27,11 +27,12 @@ type StoredHooks struct {
 }
 
 // planStoredHooks returns nil if the cluster has the addon's delete hooks as they are now, or if it has none.
-func (pl planner) planStoredHooks(ctx context.Context, a *Addon) (_ *StoredHooks, f report.Findings) {
+// secrets are all the texts that the run hides.
+func (pl planner) planStoredHooks(ctx context.Context, a *Addon, secrets []string) (_ *StoredHooks, f report.Findings) {
 	if a.Err != nil || len(a.DeleteHooks) == 0 && !a.Old.MayHaveDeleteHooks() {
 		return nil, f
 	}
-	after, f := pl.renderDeleteHooks(a)
+	after, f := pl.renderDeleteHooks(a, secrets)
 	secret, refusal := pl.readStoredHooks(ctx, a.ID())
 	f.AddRefusal(refusal)
 	before, err := inventory.DecodeDeleteHooks(secret)
@@ -69,7 +70,7 @@ func refuseUnread(addon string, id object.ID, err error) *report.Refusal {
 }
 
 // renderDeleteHooks returns nil for an addon that has none.
-func (pl planner) renderDeleteHooks(a *Addon) (_ *inventory.DeleteHooks, f report.Findings) {
+func (pl planner) renderDeleteHooks(a *Addon, secrets []string) (_ *inventory.DeleteHooks, f report.Findings) {
 	if len(a.DeleteHooks) == 0 {
 		return nil, f
 	}
@@ -84,7 +85,7 @@ func (pl planner) renderDeleteHooks(a *Addon) (_ *inventory.DeleteHooks, f repor
 		_, secret := a.Hash(o, pl.scope.Settings.Rendering)
 		stored.Hooks = append(stored.Hooks, inventory.DeleteHook{Object: want, Secret: secret})
 		if secret {
-			stored.Secrets = append(stored.Secrets, secretsIn(want, pl.scope.Settings.Secrets)...)
+			stored.Secrets = append(stored.Secrets, secretsIn(want, secrets)...)
 		}
 	}
 	slices.Sort(stored.Secrets)
