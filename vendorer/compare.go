@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/images"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/review"
@@ -50,10 +50,10 @@ func (j *job) compare(objects []*unstructured.Unstructured) {
 
 // compareKept tells of a change that shows in no object, such as one to a value that only a hole is made of.
 func (j *job) compareKept() {
-	others := func(f lock.File) bool { return !holes.IsKept(f) }
+	others := func(f lock.File) bool { return !vendored.IsKept(f) }
 	before, after := slices.DeleteFunc(slices.Clone(j.old.Files), others), slices.DeleteFunc(slices.Clone(j.entry.Files), others)
 	if !slices.Equal(before, after) && len(j.report.Drift)+len(j.report.Changes) == 0 {
-		j.drift(Drift{Kind: InputsChanged, Subject: holes.Folder}, "the chart that fills its holes is kept anew")
+		j.drift(Drift{Kind: InputsChanged, Subject: vendored.KeptFolder}, "the chart that fills its holes is kept anew")
 	}
 }
 

@@ -44,11 +44,10 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 		return err
 	}
 	dir := path.Join(set.Output, j.addon.ID())
-	j.files, err = output.Layout(dir, built.Objects, onlyOn)
+	j.files, err = output.Layout(dir, built.Objects, onlyOn, holes.keptFiles(dir, built.Kept))
 	if err != nil {
 		return err
 	}
-	j.files = append(j.files, holes.keptFiles(dir, built.Kept)...)
 	if j.Licenses || hasLicenses(j.old) {
 		j.files = append(j.files, licenseFiles(dir, built.Licenses)...)
 	}

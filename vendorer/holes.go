@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/images"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/helm"
 	"example.com/kubectl-addons/vendorer/internal/output"
@@ -90,6 +90,9 @@ func (all placedHoles) keptFiles(dir string, kept map[string][]byte) []output.Fi
 			files = append(files, output.Plain(path.Join(dir, name), kept[name]))
 		}
 	}
+	if len(files) > 0 {
+		files = append(files, output.Plain(path.Join(dir, vendored.KeptFolder, ".gitignore"), []byte("# Repositories of charts often ignore archives.\n!*.tgz\n")))
+	}
 	return files
 }
 
@@ -103,5 +106,5 @@ func (all placedHoles) note() string {
 		return ""
 	}
 	return fmt.Sprintf("its chart is kept in %s/, to fill in at install what it makes of %s; only `kubectl addons install` can apply this addon",
-		holes.Folder, strings.Join(slices.Compact(slices.Sorted(slices.Values(origins))), ", "))
+		vendored.KeptFolder, strings.Join(slices.Compact(slices.Sorted(slices.Values(origins))), ", "))
 }

@@ -115,7 +115,12 @@ func (u *chartUser) loseStore() {
 func (u *chartUser) tool(name string, args ...string) (string, error) {
 	cmd := exec.CommandContext(u.t.Context(), testenv.Tool(u.t, name), args...)
 	cmd.Dir, cmd.Env = u.dir, u.env
-	out, err := cmd.CombinedOutput()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, &stderr)
+	}
 	return string(out), err
 }
 

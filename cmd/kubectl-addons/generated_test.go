@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -410,4 +411,32 @@ func TestPatchesComeBeforeTheCheck(t *testing.T) {
 	if strings.Contains(u.read("addons.lock"), "holes/") {
 		t.Error("the chart is kept for no hole")
 	}
+}
+
+func TestAKeptChartSurvivesGit(t *testing.T) {
+	u := newChartUser(t, sharedCluster(t))
+	u.chart(generating, "{}", "")
+	u.run(0, "vendor")
+	clean := u.vendoredFiles()
+	u.write(map[string]string{".gitignore": "*.tgz\n"})
+	u.mustTool("git", "init", "-q")
+	u.mustTool("git", "add", ".")
+	must(t, os.RemoveAll(filepath.Join(u.dir, "manifests")))
+	must(t, os.RemoveAll(filepath.Join(u.dir, "chart")))
+	u.mustTool("git", "-c", "core.autocrlf=true", "checkout", ".")
+	wantText(t, u.read("chart/templates/all.yaml"), "\r\n")
+	u.install()
+	u.generatedState("demo.test")
+	u.forgetVendored()
+	u.run(0, "vendor")
+	if !maps.Equal(clean, u.vendoredFiles()) {
+		t.Error("a checkout with CRLF vendors to other bytes")
+	}
+
+	// A merge loses the lock's entry for the archive.
+	u.write(map[string]string{"addons.lock": regexp.MustCompile(`  - hash: .*\n    path: .*\.tgz\n`).ReplaceAllString(u.read("addons.lock"), "")})
+	u.run(1, "vendor", "--check")
+	wantText(t, u.run(2, "install"), "has lost its entry", "kubectl addons vendor")
+	u.run(0, "vendor")
+	u.wantSettled()
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -17,18 +16,9 @@ import (
 	"example.com/kubectl-addons/internal/render"
 	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/internal/yamlfile"
-	"example.com/kubectl-addons/lock"
 )
 
-// Folder, in an addon's own, holds NAME.tgz and NAME.yaml for each kept chart.
-const Folder = "holes"
-
 const kind = "ChartHoles"
-
-// IsKept reports a file of a kept chart.
-func IsKept(f lock.File) bool {
-	return f.Kind == "" && path.Base(path.Dir(f.Path)) == Folder && path.Base(f.Path) != "kustomization.yaml" // an addon may have that name
-}
 
 // Kept says how to render a kept chart again, and what may then differ from the review.
 type Kept struct {

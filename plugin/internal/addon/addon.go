@@ -83,7 +83,7 @@ func Load(w *manifests.Workspace, a manifests.Addon) *Addon {
 	out.Locked = *locked
 	files, err := vendored.Read(w, locked)
 	for _, f := range files {
-		if holes.IsKept(f.File) {
+		if vendored.IsKept(f.File) {
 			out.kept = append(out.kept, f)
 		} else if f.Kind != "" {
 			o := newObject(f.File, f.Data)

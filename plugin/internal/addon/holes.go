@@ -111,7 +111,7 @@ func (a *Addon) OpenChart(name string) (*holes.Chart, error) {
 	for _, base := range []string{name + ".yaml", name + ".tgz"} {
 		i := slices.IndexFunc(a.kept, func(f vendored.File) bool { return path.Base(f.Path) == base })
 		if i < 0 {
-			return nil, fmt.Errorf("%s has lost its entry for %s/%s, as can happen in a merge: run `kubectl addons vendor`", lock.FileName, holes.Folder, base)
+			return nil, fmt.Errorf("%s has lost its entry for %s/%s, as can happen in a merge: run `kubectl addons vendor`", lock.FileName, vendored.KeptFolder, base)
 		}
 		files = append(files, a.kept[i])
 	}

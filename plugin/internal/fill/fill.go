@@ -13,6 +13,7 @@ import (
 	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/generated"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -88,7 +89,7 @@ func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.
 		resolve := variables.Resolve(a.Addon.Variables, r.Settings.Variables, func(string) {})
 		err = filler.Fill(ctx, generated.Request{Chart: chart, Upgrade: a.Upgraded, Variables: resolve, Sites: sites})
 		if err != nil {
-			return addon.Filling{}, fmt.Errorf("the chart in %s/%s.tgz: %w", holes.Folder, name, err)
+			return addon.Filling{}, fmt.Errorf("the chart in %s/%s.tgz: %w", vendored.KeptFolder, name, err)
 		}
 		for i, site := range sites {
 			filling.Values[marked[i]] = site.Value

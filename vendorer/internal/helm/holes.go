@@ -19,6 +19,7 @@ import (
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/render"
 	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/internal/vendored"
 )
 
 // Holes carries the holes of one addon's charts through kustomize and the patches. Until the files are written,
@@ -228,7 +229,7 @@ func (c *candidate) pack(ctx context.Context) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := path.Join(holes.Folder, c.name)
+	name := path.Join(vendored.KeptFolder, c.name)
 	opened, err := holes.Open(name+".yaml", description, archive)
 	if err != nil {
 		return nil, err

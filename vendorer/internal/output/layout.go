@@ -32,9 +32,9 @@ func Plain(name string, data []byte) File {
 	return File{File: lock.File{Path: name, Hash: lock.Hash(data)}, Data: data}
 }
 
-// Layout returns a file in dir for each object, in the objects' order, and then a kustomization of them.
+// Layout returns a file in dir for each object, in the objects' order, then the kept files, and then a kustomization of them.
 // onlyOn has the event of each object that is only for an install or an upgrade.
-func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string) ([]File, error) {
+func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string, kept []File) ([]File, error) {
 	names := fileNames(objects, onlyOn)
 	var files []File
 	var entries []lock.File
@@ -46,6 +46,10 @@ func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstru
 		f := Plain(path.Join(dir, names[i]), data)
 		f.APIVersion, f.Kind, f.Namespace, f.Name = u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName()
 		f.Hook, f.OnlyOn = object.Hook(u.Object), onlyOn[u]
+		entries = append(entries, f.File)
+		files = append(files, f)
+	}
+	for _, f := range kept {
 		entries = append(entries, f.File)
 		files = append(files, f)
 	}
