@@ -132,7 +132,7 @@ func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[objec
 			live[o.ID] = o.Live.Object
 			adopts = adopts || o.Foreign(cluster.Inventory, r.Settings.Set) != ""
 		}
-		if err != nil && !r.Rotate {
+		if err != nil {
 			return nil, generated.Store{}, err
 		}
 	}
