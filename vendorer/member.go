@@ -137,10 +137,10 @@ func (m *member) render(ctx context.Context, apis []string) {
 		m.asked = m.result.AskedAPIs
 		m.offer = capability.Rendered(m.result.Objects)
 		m.scopes = check.ScopesOf(m.result.Objects...)
-	case m.mayHaveChart() && len(m.run.members) > 1:
-		m.asked, _ = m.run.builder.AskedAPIs(ctx, m.addon, m.old, m.mode(), apis...) // it fails as the build did
+	case m.result != nil:
+		m.asked = m.result.AskedAPIs
 	}
-	if m.job == nil {
+	if m.job == nil || m.err != nil {
 		m.result = nil
 	}
 }

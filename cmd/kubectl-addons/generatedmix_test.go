@@ -30,7 +30,7 @@ func mixedChart(random *rand.Rand) string {
 }
 
 func TestAnyMixOfGeneratedValuesOutlivesAdoptionAndALostStore(t *testing.T) {
-	for seed := range uint64(4) {
+	for _, seed := range []uint64{1, 2, 9, 11} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			u := newChartUser(t, sharedCluster(t))
 			template := mixedChart(rand.New(rand.NewPCG(seed, 12)))

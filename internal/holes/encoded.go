@@ -18,9 +18,10 @@ func Layers(value string) []string {
 	layers := []string{value}
 	for {
 		data, err := base64.StdEncoding.DecodeString(value)
+		isExact := err == nil && Encode(string(data)) == value // the decoder passes over line ends
 		value = string(data)
 		isBinary := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
-		if err != nil || value == "" || !utf8.ValidString(value) || strings.ContainsFunc(value, isBinary) {
+		if !isExact || value == "" || !utf8.ValidString(value) || strings.ContainsFunc(value, isBinary) {
 			return layers
 		}
 		layers = append(layers, value)

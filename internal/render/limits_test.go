@@ -151,3 +151,27 @@ func TestErrorsPointAtTheTemplateAsItWasWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryWayOfAskingForAnAPIIsNoticed(t *testing.T) {
+	for template, want := range map[string]string{
+		`{{ .Capabilities.APIVersions.Has "a/v1" }}`:                                     "a/v1",
+		`{{ "a/v1" | $.Capabilities.APIVersions.Has }}`:                                  "a/v1",
+		`{{ $c := deepCopy . }}{{ $c.Capabilities.APIVersions.Has (print "a/v1") }}`:     "a/v1",
+		`{{ has "a/v1" .Capabilities.APIVersions }}`:                                     "a/v1",
+		`{{ .Capabilities.APIVersions | mustHas "a/v1" }}`:                               "a/v1",
+		`{{ has "a/v1" (.Capabilities).APIVersions }}`:                                   "a/v1",
+		`{{ tpl "{{ .Capabilities.APIVersions.Has \"a/v1\" }}" . }}`:                     "a/v1",
+		`{{ range .Capabilities.APIVersions }}{{ end }}`:                                 AllAPIs,
+		`{{ len .Capabilities.APIVersions }} {{ has "a/v1" .Capabilities.APIVersions }}`: AllAPIs + " a/v1",
+	} {
+		c, err := Prepare(chartOf("app", "# "+template), release)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var asked []string
+		c.Asked = func(api string) { asked = append(asked, api) }
+		if _, err := c.Run(t.Context(), Input{Chance: StandIns}); err != nil || strings.Join(asked, " ") != want {
+			t.Errorf("%s asks for %v, %v; want %s", template, asked, err, want)
+		}
+	}
+}

@@ -175,7 +175,11 @@ func (c *Chart) execute(ctx context.Context, templates *chart.Chart, w *world) (
 	if err != nil {
 		return nil, err
 	}
-	return c.limits.execute(ctx, templates, top, w.functions())
+	files, err := c.limits.execute(ctx, templates, top, w.functions())
+	if !Stopped(err) { // otherwise the templates may still be running
+		w.noteListed()
+	}
+	return files, err
 }
 
 func (c *Chart) parse(p printed) ([]Object, error) {

@@ -46,7 +46,7 @@ func (t *Tests) add(f template.FuncMap) {
 			return holds != t.reverses(name, a, b), err
 		}
 	}
-	has := sprigs()["mustHas"].(func(any, any) (bool, error))
+	has := f["has"].(func(any, any) (bool, error))
 	f["has"] = func(item, list any) (bool, error) {
 		holds, err := has(item, list)
 		return holds != t.reverses("has", fmt.Sprint(item), fmt.Sprint(list)), err

@@ -26,6 +26,8 @@ type world struct {
 	calls      []Answered
 	counts     map[string]int
 	unanswered []Question
+	// listed says that a template has just taken the list of APIs, and it is not known yet what for.
+	listed bool
 }
 
 func newWorld(in Input, askedAPI func(string)) *world {
@@ -56,21 +58,12 @@ func (w *world) functions() template.FuncMap {
 			w.unanswered = append(w.unanswered, Question{Name: name})
 			return ""
 		},
-		askFunction: func(api any) any {
-			if text, ok := api.(string); ok {
-				w.askedAPI(text)
-			}
-			return api
-		},
-		listFunction: func(list any) any {
-			w.askedAPI(AllAPIs)
-			return list
-		},
 		// These follow Go's map order or the operating system; any fixed choice is right.
 		"keys":   sortedKeys,
 		"values": sortedValues,
 		"osBase": path.Base, "osDir": path.Dir, "osClean": path.Clean, "osExt": path.Ext, "osIsAbs": path.IsAbs,
 	}
+	w.addAPIs(f)
 	w.addChance(f)
 	w.addCertificates(f)
 	w.addClock(f)

@@ -94,6 +94,9 @@ func changeLines(changes []vendorer.Change) []string {
 		if c.Hook != "" {
 			name += " (" + c.Hook + " hook)"
 		}
+		if c.OnlyOn != "" {
+			name += " (on " + c.OnlyOn + ")"
+		}
 		lines = append(lines, sign+" "+oneLine(name))
 		for i, f := range c.Fields {
 			if i == maxFieldsShown {

@@ -92,6 +92,7 @@ type Result struct {
 const AllAPIs = helm.AllAPIs
 
 // Build fetches and renders an addon. locked may be nil. Charts see apis, as GROUP/VERSION or GROUP/VERSION/KIND, beside Kubernetes' own.
+// If rendering fails, a Result comes with the error and holds only AskedAPIs, since they may have lacked one.
 func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock.Addon, mode Mode, apis ...string) (*Result, error) {
 	s := b.newSession(ctx, addon, locked, mode)
 	s.apis = apis
@@ -100,6 +101,17 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	if err != nil {
 		return nil, err
 	}
+	result, err := s.build()
+	if err != nil {
+		result = &Result{}
+	}
+	s.mu.Lock() // templates that were stopped may still be asking
+	defer s.mu.Unlock()
+	result.AskedAPIs = slices.Sorted(maps.Keys(s.asked))
+	return result, err
+}
+
+func (s *session) build() (*Result, error) {
 	objects, err := s.render()
 	if err != nil {
 		return nil, err
@@ -113,7 +125,7 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	if len(objects) == 0 {
 		return nil, errors.New("no object is left of it, without those that `patches` delete and the hooks that install never runs")
 	}
-	settled, err := s.holes.Settle(ctx, objects)
+	settled, err := s.holes.Settle(s.ctx, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +141,7 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 	})
 	return &Result{
 		Objects: objects, Holes: settled.Placed, Kept: settled.Files, Version: s.version, Sources: sources, UnusedImages: unused,
-		AskedAPIs: slices.Sorted(maps.Keys(s.asked)), Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses,
+		Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses,
 	}, nil
 }
 
