@@ -530,3 +530,17 @@ func TestADeleteHookIsNoShippedObject(t *testing.T) {
 	w.wantThere(false, hook)
 	w.settled(ws, noWait)
 }
+
+func TestStatusTellsOfDeleteHooksThatAreNotStored(t *testing.T) {
+	w := newHookWorld(t)
+	w.install(w.set(with("name: app", cleaner())), noWait)
+	ws := w.set(with("name: app", cleaner(), hookJob("clean", "pre-delete")))
+	for _, want := range []State{Outdated, Current} {
+		status, err := Status(t.Context(), w.config, ws, Options{})
+		w.check(err)
+		if got := status.Addons[0].State; got != want {
+			t.Errorf("it is %s, want %s", got, want)
+		}
+		w.install(ws, noWait)
+	}
+}

@@ -94,10 +94,10 @@ func (v view) object(id object.ID, action Action, reason string) ObjectResult {
 
 func (v view) change(change *plan.Change) ObjectResult {
 	o := v.object(change.ID, Action(change.Action), change.Reason)
-	if change.NotValidated && v.dryRun == "" {
-		o.Reason = "" // the server has taken it since
-	} else {
+	if v.dryRun != "" {
 		o.NotValidated = change.NotValidated
+	} else if change.NotValidated && change.Restart == nil {
+		o.Reason = "" // the server has taken it since
 	}
 	if v.texts != nil {
 		o.Before, o.After = v.texts.ofChange(change)

@@ -55,6 +55,7 @@ data:
     {{- $ca.Cert | nindent 4 }}
   since: {{ now | date "2006-01-02T15:04:05.000000" | quote }}
   minute: "{{ randInt 0 60 }}"
+  schedule: "{{ randInt 0 2 }} 10 1 * *"
 `
 
 // generatedState returns all that the chart generates, and wants it to be of one piece.
@@ -157,7 +158,8 @@ func TestGeneratedValuesAreMadeOnceForACluster(t *testing.T) {
 	u.run(1, "diff", "--rotate", u.name)
 	u.install("--rotate", u.name)
 	rotated := u.generatedState("demo.test")
-	delete(rotated, "minute") // one time in sixty, it is the same
+	delete(rotated, "minute") // these may be the same by chance
+	delete(rotated, "schedule")
 	wantChanged(t, third, rotated, slices.Sorted(maps.Keys(rotated))...)
 	u.wantSettled()
 

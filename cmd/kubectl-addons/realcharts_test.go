@@ -137,7 +137,7 @@ func TestPopularChartsVendorAsHelmRendersThemAndInstall(t *testing.T) {
 	for _, entries := range [][]string{current, earlier} {
 		c.writeSet(entries...)
 		c.run(0, "vendor")
-		if got := c.outcomes("--recreate"); got[plugin.Updated] < upgrades || upgrades != 12 {
+		if got := c.outcomes(); got[plugin.Updated] < upgrades || upgrades != 12 {
 			t.Errorf("%d charts have another release: %v", upgrades, got)
 		}
 		c.wantNoWrite()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -167,4 +168,22 @@ func TestAReleasedInventoryOpens(t *testing.T) {
 	if exists("released", "app") || exists("kube-system", "chosen") || exists("kube-system", "kubectl-addons.cni.chosen") {
 		t.Error("uninstall left an object or its record")
 	}
+}
+
+func TestAStoredWorkspaceWithHolesStillInstalls(t *testing.T) {
+	const stored = "testdata/holes-v1"
+	u := newChartUser(t, sharedCluster(t))
+	u.name = "frozen"
+	must(t, os.CopyFS(u.dir, os.DirFS(filepath.Join(stored, "workspace"))))
+	u.run(0, "vendor", "--check")
+	u.install()
+	values, err := os.ReadFile(filepath.Join(stored, "values.json"))
+	must(t, err)
+	u.mustTool("kubectl", "patch", "secret", u.storeName(), "-n", "kube-system", "-p", fmt.Sprintf(`{"stringData": {"values.json": %q}}`, values))
+	must(t, u.client.CoreV1().Secrets(u.name).Delete(t.Context(), "keys", metav1.DeleteOptions{}))
+	u.install("--set", "TOKEN=second")
+	if got := u.secret("keys"); got["password"] != "made-up" || got["token"] != "second" || u.configMap("public").Data["upgrade"] != "true" {
+		t.Errorf("got the password %q and the token %q", got["password"], got["token"])
+	}
+	u.wantSettled()
 }

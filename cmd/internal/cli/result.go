@@ -44,7 +44,7 @@ func printResult(w io.Writer, r *plugin.Result) error {
 func printDetails(w io.Writer, a plugin.AddonResult) {
 	var lines []string
 	for _, o := range a.Objects {
-		routine := a.Outcome == plugin.Removed && o.Action == plugin.Delete && o.Reason == "" || a.Outcome != plugin.Updated && (o.Action == plugin.Create || o.Action == plugin.Adopt)
+		routine := a.Outcome == plugin.Removed && o.Action == plugin.Delete && o.Reason == "" || a.Outcome != plugin.Updated && (o.Action == plugin.Create || o.Action == plugin.Adopt && o.Reason == "")
 		if !routine {
 			lines = append(lines, withReason(pastTense[o.Action]+" "+o.String(), o.Reason))
 		}

@@ -43,7 +43,7 @@ type Value struct {
 type Replacement struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Minor says that losing it changes no password: it is for an annotation or a label, or from the clock.
+	// Minor says that losing it changes no password: it is for an annotation or a label, or from the clock or randInt.
 	Minor bool `json:"minor,omitempty"`
 }
 

@@ -173,6 +173,8 @@ func (in *inspector) stateOf(id, version, revision string) State {
 		return Incomplete
 	case a.Err != nil || record.Revision != revision || record.Version != version:
 		return Outdated
+	case record.DeleteHooks != a.DeleteHooksRevision(in.scope.Settings.Rendering):
+		return Outdated
 	}
 	return Current
 }

@@ -26,7 +26,7 @@ const (
 // Change is one object that differs.
 type Change struct {
 	Object object.ID `json:"object"`
-	// Hook is the first event of a hook that shares its identity with another object of the addon.
+	// Hook is the first event of a hook that shares its identity with another object of the addon, or runs only at deletion.
 	Hook string `json:"hook,omitempty"`
 	// OnlyOn is "install" or "upgrade" for a change to what the chart gives only then.
 	OnlyOn string `json:"onlyOn,omitempty"`

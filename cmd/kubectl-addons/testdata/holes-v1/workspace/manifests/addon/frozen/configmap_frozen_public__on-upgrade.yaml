@@ -1,0 +1,7 @@
+apiVersion: v1
+data:
+  upgrade: "true"
+kind: ConfigMap
+metadata:
+  name: public
+  namespace: frozen
