@@ -104,7 +104,7 @@ func eachString(v any, pointer string, visit func(pointer, s string)) {
 		}
 	case fields:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			eachString(v[key], pointer+"/"+strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"), visit)
+			eachString(v[key], pointer+"/"+object.EscapeStep(key), visit)
 		}
 	}
 }

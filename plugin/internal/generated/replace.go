@@ -80,15 +80,15 @@ func (c *call) addReplacement(s *Site) error {
 	to, hasBefore := strings.CutPrefix(lives[depth], before)
 	to, hasAfter := strings.CutSuffix(to, after)
 	minor := isMinor(s.Place) || c.Function == render.Clock || c.Function == "randInt"
-	if values[depth] == patterns[depth] {
+	if c.Function == "randInt" && values[depth] == patterns[depth] {
 		// A small number can equal its stand-in, and then nothing says where it is.
 		from, to, hasBefore, hasAfter = values[depth], lives[depth], true, true
-	} else if len(from) < holes.MinStandIn {
+	} else if from != "" && len(from) < holes.MinStandIn {
 		// So short a text may also be elsewhere in the field.
 		from, to = before+from+after, before+to+after
 	}
 	switch {
-	case hasBefore && hasAfter && to != "":
+	case hasBefore && hasAfter && from != "" && to != "":
 		if replacement := (Replacement{From: from, To: to, Minor: minor}); !slices.Contains(c.value.Replacements, replacement) {
 			c.value.Replacements = append(c.value.Replacements, replacement)
 		}

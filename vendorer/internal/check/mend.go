@@ -20,13 +20,11 @@ func (p pointer) to(steps ...string) pointer { return slices.Concat(p, steps) }
 
 func (p pointer) item(i int) pointer { return p.to(strconv.Itoa(i)) }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-
 // String is the JSON pointer, as quoted YAML.
 func (p pointer) String() string {
 	var text string
 	for _, step := range p {
-		text += "/" + pointerEscapes.Replace(step)
+		text += "/" + object.EscapeStep(step)
 	}
 	return scalar(text)
 }
