@@ -442,3 +442,24 @@ func TestAKeptChartSurvivesGit(t *testing.T) {
 	u.run(0, "vendor")
 	u.wantSettled()
 }
+
+func TestAPasswordFollowsItsRenamedSecretAndComesBackWithItsFeature(t *testing.T) {
+	u := newChartUser(t, sharedCluster(t))
+	const template = `{apiVersion: v1, kind: Secret, metadata: {name: always}, stringData: {token: "{{ randAlpha 20 }}"}}
+{{- with .Values.name }}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: {{ . }} }, stringData: {password: "{{ randAlpha 20 }}"}}
+{{- end }}`
+	release := func(values string) {
+		u.chart(template, values, "")
+		u.run(0, "vendor")
+		u.install()
+	}
+	release("name: first")
+	before := u.secret("first")
+	release("name: second")
+	wantChanged(t, before, u.secret("second"))
+	release("{}")
+	release("name: second")
+	wantChanged(t, before, u.secret("second"))
+}

@@ -140,11 +140,16 @@ func StoredPath(id object.ID, at object.Pointer) object.Pointer {
 	return at
 }
 
-// HiddenHoles returns where the server keeps the fields of o that are generated or made of a secret variable.
+// Hides reports a hole that is generated or made of a secret variable.
+func (a *Addon) Hides(m *holes.Marked) bool {
+	return m.Generated() || a.mentionsSecret(map[string]any{holes.Key: m.From})
+}
+
+// HiddenHoles returns where the server keeps the fields of o that the addon Hides.
 func (a *Addon) HiddenHoles(o *Object) []string {
 	var paths []string
 	for _, m := range o.Holes {
-		if m.Generated() || a.mentionsSecret(map[string]any{holes.Key: m.From}) {
+		if a.Hides(m) {
 			paths = append(paths, string(StoredPath(o.ID, m.Named)))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/kubectl-addons/internal/holes"
@@ -78,7 +79,13 @@ func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.
 	if r.Rotate {
 		live, stored = nil, generated.Store{}
 	}
-	filler := generated.NewFiller(stored)
+	var places []string
+	for _, o := range a.WithHoles() {
+		for _, m := range o.Holes {
+			places = append(places, placeOf(o, m))
+		}
+	}
+	filler := generated.NewFiller(stored, places)
 	filling := addon.Filling{Values: map[*holes.Marked]any{}}
 	for _, name := range a.KeptCharts() {
 		chart, err := a.OpenChart(name)
@@ -93,6 +100,10 @@ func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.
 		}
 		for i, site := range sites {
 			filling.Values[marked[i]] = site.Value
+			// A server's error or a hook's log may quote the field, in a form that only the chart can compute.
+			if text, _ := site.Value.(string); a.Hides(marked[i]) && len(text) >= generated.MinSecret && !strings.Contains(text, "\n") {
+				f.Secrets = append(f.Secrets, text)
+			}
 		}
 	}
 	store := filler.Store()
@@ -160,11 +171,15 @@ func sitesOf(a *addon.Addon, chart string, live map[object.ID]map[string]any) (m
 				continue
 			}
 			site := &generated.Site{
-				Field: m.Field, Place: o.ID.String() + " " + string(addon.StoredPath(o.ID, m.Named)),
+				Field: m.Field, Place: placeOf(o, m),
 				InSecret: o.GroupKind() == object.Secret, Live: addon.LiveText(o.ID, m, live[o.ID]),
 			}
 			marked, sites = append(marked, m), append(sites, site)
 		}
 	}
 	return marked, sites
+}
+
+func placeOf(o *addon.Object, m *holes.Marked) string {
+	return o.String() + " " + string(addon.StoredPath(o.ID, m.Named))
 }

@@ -51,10 +51,13 @@ type Filler struct {
 
 	// left are the stored values that no call has claimed, and used those that are in use.
 	left, used []*Value
+	places     []string
 }
 
-// NewFiller starts from what is stored.
-func NewFiller(stored Store) *Filler { return &Filler{left: stored.Values} }
+// NewFiller starts from what is stored. places are those of the sites of all the addon's charts.
+func NewFiller(stored Store, places []string) *Filler {
+	return &Filler{left: stored.Values, places: places}
+}
 
 // Store returns what is to be stored after the charts that were filled.
 func (f *Filler) Store() Store {
@@ -128,7 +131,7 @@ func (f *Filler) Fill(ctx context.Context, request Request) (err error) {
 			known[place] = known[place] || !v.Unused
 		}
 	}
-	f.left = claim(r.calls, f.left)
+	f.left = claim(r.calls, f.left, f.places)
 	r.recoverLive()
 	if err := r.fillSites(ctx); err != nil {
 		return err

@@ -68,7 +68,10 @@ func (s Store) Encode() []byte {
 	return data
 }
 
-// Secrets returns the texts that must stay out of all output. A short one would be masked wherever it occurs by chance.
+// MinSecret is the length from which a text is masked in output. A shorter one would be masked wherever it occurs by chance.
+const MinSecret = 6
+
+// Secrets returns the texts that must stay out of all output.
 func (s Store) Secrets() []string {
 	var texts []string
 	for _, v := range s.Values {
@@ -79,7 +82,7 @@ func (s Store) Secrets() []string {
 			texts = append(texts, r.To)
 		}
 	}
-	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < 6 })
+	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < MinSecret })
 }
 
 // Expiry is the end of a certificate.
@@ -115,7 +118,8 @@ func isMinor(place string) bool {
 }
 
 // claim gives each call the stored value that shares the most places with it, and returns the values that are left.
-func claim(calls []*call, stored []*Value) []*Value {
+// current are the places that the addon has now.
+func claim(calls []*call, stored []*Value, current []string) []*Value {
 	type match struct {
 		call  *call
 		value *Value
@@ -124,7 +128,8 @@ func claim(calls []*call, stored []*Value) []*Value {
 	var matches []match
 	for _, c := range calls {
 		for _, v := range stored {
-			if score := likeness(c, v); score > 0 {
+			stays := slices.ContainsFunc(v.Places, func(place string) bool { return !isMinor(place) && slices.Contains(current, place) })
+			if score := likeness(c, v); score > renamed || score == renamed && !stays {
 				matches = append(matches, match{c, v, score})
 			}
 		}
@@ -142,7 +147,7 @@ func claim(calls []*call, stored []*Value) []*Value {
 	return left
 }
 
-// The scores of likeness. One shared field counts for more than any number of shared checksums.
+// The scores of likeness. A Secret that has only been renamed has the same key. One shared field counts for more than any number of shared checksums.
 const (
 	renamed     = 1
 	sharedMinor = 2
