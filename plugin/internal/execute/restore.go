@@ -70,6 +70,7 @@ func (t *task) restoreAddon(ctx context.Context) (notRestored []string) {
 		record.Objects[namespace] = inventory.Entry{Kept: true}
 	}
 	stuck := false
+	handovers := slices.DeleteFunc(t.sentPlaces(), func(w *write) bool { return w.handover == nil })
 	for _, stage := range slices.Backward(apply.Staged(t.sentPlaces())) {
 		errs := kube.Map(stage, func(w *write) error { return t.restoreObject(ctx, w) })
 		for i, w := range stage {
@@ -87,6 +88,13 @@ func (t *task) restoreAddon(ctx context.Context) (notRestored []string) {
 			}
 		}
 		notRestored = append(notRestored, t.restoreDisplaced(ctx, stage)...)
+	}
+	for i, err := range kube.Map(handovers, func(w *write) error { return t.restoreTrust(ctx, w) }) {
+		if w := handovers[i]; err != nil {
+			notRestored = append(notRestored, fmt.Sprintf("%s %v", w.ID, err))
+			record.Objects[w.ID] = inventory.Entry{Secret: w.Secret}
+			stuck = true
+		}
 	}
 	t.deleter.updateOrphans(record)
 	for id, entry := range record.Objects {
@@ -154,6 +162,9 @@ func (t *task) restoreRecord(ctx context.Context, record *inventory.Record, stuc
 }
 
 func (t *task) restoreObject(ctx context.Context, w *write) error {
+	if w.handover != nil {
+		return t.restoreTrustingBoth(ctx, w)
+	}
 	current, err := t.client.Get(ctx, w.ref, kube.Whole)
 	if err != nil {
 		return fmt.Errorf("cannot be read: %w", err)

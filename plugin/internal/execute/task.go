@@ -154,6 +154,9 @@ func (t *task) converge(ctx context.Context) error {
 	if err := bringUp(ctx); err != nil {
 		return err
 	}
+	if err := t.endHandovers(ctx); err != nil {
+		return err
+	}
 	t.pass(true) // dependants need the objects, not the record
 	if t.awaitsAllCRDs {
 		return t.awaitCRDs(ctx, t.objects)

@@ -44,6 +44,8 @@ type write struct {
 	// restart is for a workload. readersDone is for a ConfigMap or Secret, and says that restartLateReaders has seen it.
 	restart     restart
 	readersDone bool
+	// handover is set for an object whose caBundle changes while pods answer for it.
+	handover *handover
 }
 
 // place is one identity in the cluster. A hook may share it with an ordinary object, or with a hook of another phase.
@@ -81,7 +83,7 @@ func (w *write) stored() bool { return w.applied != nil || w.sent && len(w.Hooks
 
 // entry returns what the record is to say of the object now.
 func (w *write) entry() inventory.Entry {
-	if w.done != nil {
+	if w.done != nil && !w.trustsBoth() {
 		return *w.done
 	}
 	pending := inventory.Entry{Secret: w.Secret || w.Entry.Secret}
@@ -104,6 +106,9 @@ func (t *task) applyAll(ctx context.Context) error {
 	if err := t.applyStage(ctx, slices.DeleteFunc(slices.Clone(t.objects), func(w *write) bool { return !w.IsStore })); err != nil {
 		return err
 	}
+	if err := t.beginHandovers(ctx); err != nil {
+		return err
+	}
 	stages := apply.Staged(t.objects)
 	// Hooks may need new Namespaces and CRDs, and may have to run before old ones change.
 	newDefinitions := slices.DeleteFunc(slices.Clone(stages[0]), func(w *write) bool { return w.Action != plan.Create })
@@ -121,6 +126,7 @@ func (t *task) applyAll(ctx context.Context) error {
 		return err
 	}
 	for _, stage := range stages {
+		t.awaitFirstPods(ctx, stage)
 		if err := t.applyStage(ctx, stage); err != nil {
 			return err
 		}
@@ -168,6 +174,9 @@ func (t *task) apply(ctx context.Context, w *write) error {
 	}
 	change := w.Write()
 	change.Ref, change.Live, change.Adopt = w.ref, w.current(), w.owner != ""
+	if w.trustsBoth() {
+		change.Want, _ = apply.Trusting(w.Want, w.handover.before)
+	}
 	w.begin()
 	if len(w.Twins) > 0 && change.Live != nil {
 		// Twins may differ in a field that cannot be changed.
