@@ -98,7 +98,9 @@ func TestGeneratedValuesSurviveAnUpgradeAndWorkAfterARotation(t *testing.T) {
 		// No new pod can start on a cordoned node, so the rotation is still under way when it is cut off.
 		before := g.settled()
 		g.run("kubectl", "cordon", "-l", "kubernetes.io/os")
-		uncordon := sync.OnceFunc(func() { _ = exec.Command("kubectl", "--kubeconfig", kubeconfig, "uncordon", "-l", "kubernetes.io/os").Run() })
+		uncordon := sync.OnceFunc(func() {
+			_ = exec.Command("kubectl", "--kubeconfig", kubeconfig, "uncordon", "-l", "kubernetes.io/os").Run()
+		})
 		defer uncordon()
 		g.interruptRotation()
 		g.wantAnswer(before)
