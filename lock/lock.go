@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ import (
 const FileName = "addons.lock"
 
 const kind = "AddonLock"
+
+// withChartDetails is the format of a lock that a release which knows only the first one would misread.
+const withChartDetails = yamlfile.APIVersion + ".1"
 
 // Lock is the content of addons.lock.
 type Lock struct {
@@ -43,6 +47,8 @@ type Addon struct {
 	Files   []File            `json:"files,omitempty"`
 	// APIs are what its charts asked .Capabilities for, where another addon could bring it.
 	APIs []API `json:"apis,omitempty"`
+	// NotEmpty names the variables for which its chart gives other objects when they are empty.
+	NotEmpty []string `json:"notEmpty,omitempty"`
 }
 
 // API is a chart's question about an API, with the answer that the set's other addons gave.
@@ -107,7 +113,7 @@ func (l *Lock) Find(id string) *Addon {
 // Decode reads a lock. It refuses a newer format, and paths that are not inside their addon's folder.
 func Decode(data []byte) (*Lock, error) {
 	var l Lock
-	if err := yamlfile.DecodeVersioned(FileName, data, kind, &l); err != nil {
+	if err := yamlfile.DecodeVersioned(FileName, data, kind, &l, withChartDetails); err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
@@ -130,6 +136,9 @@ func (l *Lock) Encode() ([]byte, error) {
 	out := Lock{APIVersion: yamlfile.APIVersion, Kind: kind, Addons: append([]Addon{}, sortedBy(l.Addons, Addon.ID)...)}
 	for i := range out.Addons {
 		a := &out.Addons[i]
+		if a.hasChartDetails() {
+			out.APIVersion = withChartDetails
+		}
 		a.Sources = sortedBy(a.Sources, func(s Source) string { return s.URL + " " + s.Ref + " " + s.Kind })
 		a.Images = sortedBy(a.Images, func(m Image) string { return m.Name + " " + m.Digest })
 		for j := range a.Images {
@@ -143,6 +152,14 @@ func (l *Lock) Encode() ([]byte, error) {
 		return nil, err
 	}
 	return append([]byte("# Written by `kubectl addons vendor`. Commit it; do not edit it.\n"), data...), nil
+}
+
+func (a Addon) hasChartDetails() bool {
+	return len(a.APIs)+len(a.NotEmpty) > 0 || slices.ContainsFunc(a.Files, func(f File) bool {
+		isKeptChart := path.Ext(f.Path) == ".tgz"
+		isInstalled := f.Hook == "" || strings.Contains(strings.ToLower(f.Hook), "-install") || strings.Contains(strings.ToLower(f.Hook), "-upgrade")
+		return f.OnlyOn != "" || isKeptChart || !isInstalled
+	})
 }
 
 func sortedBy[T any](list []T, key func(T) string) []T {

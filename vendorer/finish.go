@@ -54,6 +54,7 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 	j.entry.Version = built.Version
 	j.entry.Sources = built.Sources
 	j.entry.Images = pinned.Images
+	j.entry.NotEmpty = built.NotEmpty
 	for _, f := range j.files {
 		j.entry.Files = append(j.entry.Files, f.File)
 	}

@@ -273,3 +273,41 @@ func TestAdoptionIsAnUpgrade(t *testing.T) {
 	u.wantVariant("existing", "upgrade")
 	wantChanged(t, password, u.secret("keys"))
 }
+
+func TestAVariableIsCutAsHelmCutsIt(t *testing.T) {
+	u := newChartUser(t, sharedCluster(t))
+	u.chart(`{{ if ne (len .Values.key) 16 }}{{ fail "16 signs" }}{{ end }}
+{{ if not (regexMatch "^[0-9a-f]+$" .Values.key) }}{{ fail "in hex" }}{{ end }}
+`+keysSecret+`  host: {{ .Values.url | trimPrefix "https://" | trimSuffix "/" | quote }}
+  scheme: {{ splitList ":" .Values.url | first | quote }}
+  bare: {{ regexReplaceAll "^https?://" .Values.url "" | quote }}
+  version: {{ .Values.version | replace "+" "_" | quote }}
+  key: {{ .Values.key | b64enc }}`, "{url: '${URL}', version: '${VERSION}', key: '${KEY}'}", "variables: {URL: null, VERSION: null, KEY: {secret: true}}")
+	u.run(0, "vendor")
+	values := []string{"--set", "URL=https://a.test/", "--set", "VERSION=1+x"}
+	wantText(t, u.run(2, append([]string{"install", "--set", "KEY=abc"}, values...)...), "16 signs")
+	u.install(append(values, "--set", "KEY=0123456789abcdef")...)
+	wantChanged(t, map[string]string{"host": "a.test", "scheme": "https", "bare": "a.test/", "version": "1_x", "key": "MDEyMzQ1Njc4OWFiY2RlZg=="}, u.secret("keys"))
+}
+
+func TestAnEmptyVariableIsNeverHalfFilled(t *testing.T) {
+	for name, c := range map[string]struct{ field, want string }{
+		"a default":         {`{{ .Values.x | default "standard" }}`, "X is empty"},
+		"a condition":       {"a\n  {{- with .Values.x }}\n  other: {{ . }}\n  {{- end }}", "X is empty"},
+		"a generated value": {`{{ .Values.x | default (randAlpha 9) | b64enc }}`, "would generate a value in the place of a variable"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newChartUser(t, sharedCluster(t))
+			u.chart(keysSecret+"  field: "+c.field, "x: ${X}", "variables: {X: null}")
+			u.run(0, "vendor")
+			wantText(t, u.read("addons.lock"), "apiVersion: kubectl-addons/v1.1")
+			wantText(t, u.run(2, "install", "--set", "X="), c.want)
+			u.install("--set", "X=given")
+		})
+	}
+	u := newChartUser(t, sharedCluster(t))
+	u.chart(keysSecret+`  field: {{ .Values.x | default "standard" }}`, "x: ${X}", "variables: {X: ''}")
+	u.run(0, "vendor")
+	u.install()
+	wantText(t, u.secret("keys")["field"], "standard")
+}

@@ -28,8 +28,10 @@ type Difference struct {
 // String names the place.
 func (d Difference) String() string { return strings.TrimSpace(d.ID.String() + " " + string(d.Named)) }
 
-// Retyped reports the same text, which YAML has read as a number or a boolean since the template does not quote it.
-func (d Difference) Retyped() bool { return !d.Shape && d.Was == any(fmt.Sprint(d.Now)) }
+// Retyped reports the same text, which YAML has read as a number, a boolean or nothing, since the template does not quote it.
+func (d Difference) Retyped() bool {
+	return !d.Shape && (d.Was == any(fmt.Sprint(d.Now)) || d.Was == any("") && d.Now == nil)
+}
 
 // Align returns, for each object of first, its counterpart in second or nil; and the objects of second that are left over.
 // Hooks get the names that they have in first, wherever those are mentioned, since charts often make them up.

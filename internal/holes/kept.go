@@ -29,8 +29,10 @@ type Kept struct {
 	// Variables are the declared ones that the values mention.
 	Variables []string `json:"variables,omitempty"`
 	// Reversed are checks of a variable's form, which its stand-in is let through.
-	Reversed []string  `json:"reversed,omitempty"`
-	Install  Rendering `json:"install"`
+	Reversed []string `json:"reversed,omitempty"`
+	// Unseen are the objects that an upgrade does not find with lookup, since the chart would then leave them out.
+	Unseen  []string  `json:"unseen,omitempty"`
+	Install Rendering `json:"install"`
 	// Upgrade is set for a chart that gives other objects for an upgrade.
 	Upgrade *Rendering `json:"upgrade,omitempty"`
 }
@@ -122,12 +124,30 @@ func (c *Chart) Render(ctx context.Context, in render.Input) (*render.Output, er
 	if in.Upgrade {
 		install := in
 		install.Upgrade = false
+		in.Unseen = c.Unseen
 		var err error
 		if in.Installed, err = c.Run(ctx, install); err != nil {
 			return nil, err
 		}
 	}
-	return c.Run(ctx, in)
+	out, err := c.Run(ctx, in)
+	if err == nil && in.Upgrade {
+		out.Objects = append(out.Objects, outliving(in.Installed, out)...)
+	}
+	return out, err
+}
+
+// outliving returns the Secrets that only an install gives, and that Helm leaves in place. Their passwords are still in use.
+func outliving(install, upgrade *render.Output) (secrets []render.Object) {
+	for _, o := range install.Objects {
+		id := object.IDOf(o.Unstructured)
+		stays := object.MarkedKeep(o.Object) || object.Hook(o.Object) != ""
+		isGiven := slices.ContainsFunc(upgrade.Objects, func(other render.Object) bool { return object.IDOf(other.Unstructured) == id })
+		if id.GroupKind() == object.Secret && stays && !isGiven {
+			secrets = append(secrets, o)
+		}
+	}
+	return secrets
 }
 
 // Reviewed renders with stand-ins, and refuses a chart that no longer gives what it gave to `vendor`.

@@ -7,11 +7,13 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
 
-const standInPrefix = "stand-in-"
+// StandInPrefix begins a stand-in that does not have the form of a real answer.
+const StandInPrefix = "stand-in-"
 
 // StandIn is an answer of the right form that is fixed by the seed and the call, arguments included. The opposite
 // one differs from it in every place. Vendored files hold a hash of what the seed "" gives, so that must never change.
@@ -35,7 +37,12 @@ func StandIn(call Call, seed string, opposite bool) Answer {
 	letters, digits := choose("bcdghjkm", "PQRSVWXZ"), choose("1234", "6789")
 	switch call.Function {
 	case "randAlphaNum", "randAlpha", "randAscii":
-		return Answer{Text: draw(call.Args[0].(int), letters)}
+		text := []byte(draw(call.Args[0].(int), letters))
+		// A template may keep only the digits.
+		for i := 1; opposite && call.Function != "randAlpha" && i < len(text); i += 2 {
+			text[i] = '7'
+		}
+		return Answer{Text: string(text)}
 	case "shuffle":
 		return Answer{Text: draw(utf8.RuneCountInString(call.Args[0].(string)), letters)}
 	case "randNumeric":
@@ -43,18 +50,30 @@ func StandIn(call Call, seed string, opposite bool) Answer {
 	case "randBytes":
 		return Answer{Text: base64.StdEncoding.EncodeToString([]byte(draw(call.Args[0].(int), letters)))}
 	case "randInt":
-		return Answer{Text: choose(strconv.Itoa(call.Args[0].(int)), strconv.Itoa(call.Args[1].(int)-1))}
+		low, distance := call.Args[0].(int), call.Args[1].(int)-call.Args[0].(int)-1
+		// A template may keep only a remainder.
+		for distance > 1 && (distance%2 == 0 || distance%3 == 0 || distance%5 == 0) {
+			distance--
+		}
+		return Answer{Text: choose(strconv.Itoa(low), strconv.Itoa(low+distance))}
 	case "uuidv4":
 		hex := choose("abc", "def")
 		return Answer{Text: draw(8, hex) + "-" + draw(4, hex) + "-4" + draw(3, hex) + "-a" + draw(3, hex) + "-" + draw(12, hex)}
 	case Clock:
 		return Answer{Text: choose("2001-01-01T01:01:01.000000001Z", "2098-12-28T22:58:58.987654321Z")}
 	}
-	answer := Answer{Text: standInPrefix + draw(18, letters)}
+	opaque := func() string {
+		text := StandInPrefix + draw(18, letters)
+		if opposite && strings.HasPrefix(call.Function, "gen") {
+			return strings.Repeat(text+"\n", 4) // a template may cut PEM by its lines
+		}
+		return text
+	}
+	answer := Answer{Text: opaque()}
 	if call.MakesCertificate() {
 		answer.Key = call.Key
 		if call.Key == "" {
-			answer.Key = standInPrefix + draw(18, letters)
+			answer.Key = opaque()
 		}
 	}
 	return answer

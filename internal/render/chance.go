@@ -123,7 +123,7 @@ func (w *world) buildCertificate(encodedCert, encodedKey string) (certificate, e
 		return text
 	}
 	built := certificate{Cert: decoded(encodedCert), Key: decoded(encodedKey)}
-	if w.Tests != nil || strings.HasPrefix(built.Cert, standInPrefix) {
+	if w.Tests != nil || strings.HasPrefix(built.Cert, StandInPrefix) {
 		return built, nil
 	}
 	_, err := callSprig("buildCustomCert", encodedCert, encodedKey)

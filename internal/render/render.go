@@ -104,6 +104,8 @@ type Input struct {
 	Upgrade bool
 	// Installed is the run that an upgrade follows. lookup finds its Secrets and ConfigMaps, and otherwise nothing.
 	Installed *Output
+	// Unseen are those of them that it does not find, as KIND NAME.
+	Unseen []string
 	// Tests is set where Values hold stand-ins for variables.
 	Tests *Tests
 }

@@ -67,9 +67,13 @@ func (l limits) checkRepeating(f template.FuncMap) {
 		l.needText(float64(count) * float64(len(text)))
 		return strings.Repeat(text, count)
 	}
+	replace, isWrapped := f["replace"].(func(string, string, string) string)
+	if !isWrapped {
+		replace = sprigs()["replace"].(func(string, string, string) string)
+	}
 	f["replace"] = func(from, to, text string) string {
 		l.needText(float64(len(text)) + float64(strings.Count(text, from))*float64(len(to)-len(from)))
-		return strings.ReplaceAll(text, from, to)
+		return replace(from, to, text)
 	}
 	for _, name := range []string{"indent", "nindent"} {
 		indent := sprigs()[name].(func(int, string) string)

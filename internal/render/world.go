@@ -76,7 +76,7 @@ func (w *world) functions() template.FuncMap {
 // lookup lets an upgrade find the passwords of its install, without which many charts refuse to render one.
 // Other kinds would lack what the server fills in, which is what charts look them up for.
 func (w *world) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	if w.Installed != nil && apiVersion == "v1" && (kind == "Secret" || kind == "ConfigMap") {
+	if w.Installed != nil && apiVersion == "v1" && (kind == "Secret" || kind == "ConfigMap") && !slices.Contains(w.Unseen, kind+" "+name) {
 		for _, o := range w.Installed.Objects {
 			if o.GetKind() == kind && o.GetName() == name && cmp.Or(o.GetNamespace(), namespace) == namespace {
 				return asStored(o.DeepCopy().Object), nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -85,15 +86,17 @@ const APIVersion = "kubectl-addons/v1"
 
 // DecodeVersioned is Decode for this product's own formats. It checks the header first,
 // so that a file from a later release is refused for its version and not for a field it gained.
-func DecodeVersioned(name string, data []byte, kind string, into any) error {
+// later are the versions after APIVersion that this kind has.
+func DecodeVersioned(name string, data []byte, kind string, into any, later ...string) error {
 	n, err := single(name, data)
 	if err != nil {
 		return err
 	}
+	known := append([]string{APIVersion}, later...)
 	switch got := field(n, "apiVersion"); {
-	case got != APIVersion && strings.HasPrefix(got, "kubectl-addons/v"):
-		return fmt.Errorf("%s has format %s, and this release reads only %s: upgrade kubectl-addons", name, got, APIVersion)
-	case got != APIVersion || field(n, "kind") != kind:
+	case !slices.Contains(known, got) && strings.HasPrefix(got, "kubectl-addons/v"):
+		return fmt.Errorf("%s has format %s, and this release reads only %s: upgrade kubectl-addons", name, got, strings.Join(known, " and "))
+	case !slices.Contains(known, got) || field(n, "kind") != kind:
 		return fmt.Errorf("%s must hold `apiVersion: %s` and `kind: %s`", name, APIVersion, kind)
 	}
 	return decode(name, n, into)

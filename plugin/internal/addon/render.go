@@ -37,9 +37,15 @@ type MissingError struct {
 	Addon, Variable string
 	// Withheld says that it is a secret one that was given last time, so its default must not return unasked.
 	Withheld bool
+	// Empty says that its value is empty, which its chart does not simply print.
+	Empty bool
 }
 
 func (e *MissingError) Error() string {
+	if e.Empty {
+		return fmt.Sprintf("%s: the variable %s is empty, and for an empty value the chart gives other objects than were reviewed: give it one. %s",
+			e.Addon, e.Variable, variables.EnvironmentAdvice)
+	}
 	if e.Withheld {
 		return fmt.Sprintf("%s: the secret variable %s was given last time and is not stored: give it again, or pass --reset-settings", e.Addon, e.Variable)
 	}
@@ -128,6 +134,11 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 	u := (&unstructured.Unstructured{Object: object.WithoutNulls(vendored.Object)}).DeepCopy()
 	if a.relocates(o, s) {
 		images.Relocate(u.Object, a.ImageRules, s.relocate)
+	}
+	for _, name := range a.Locked.NotEmpty {
+		if value, ok := variables.Value(a.Addon.Variables, s.Variables, name); ok && value == "" && slices.Contains(a.Variables(o), name) {
+			return nil, &MissingError{Addon: a.ID(), Variable: name, Empty: true}
+		}
 	}
 	if len(a.Variables(o)) > 0 {
 		variables.Fill(u.Object, variables.Resolve(a.Addon.Variables, s.Variables, func(name string) {

@@ -54,6 +54,8 @@ func advice(a *addon.Addon, err error) string {
 	_, isStuck := errors.AsType[*generated.StuckError](err)
 	_, isChanged := errors.AsType[*generated.ChangedError](err)
 	switch {
+	case errors.Is(err, generated.ErrGeneratesInstead):
+		return ". Give the variable a value, or take it out of `values` and vendor again, so that the value is generated once and kept"
 	case isStuck:
 		return ". To make all of the addon's generated values again, pass --rotate " + a.ID()
 	case isChanged && len(a.Addon.Variables) > 0:
@@ -92,7 +94,7 @@ func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.
 		if err != nil {
 			return addon.Filling{}, err
 		}
-		marked, sites := sitesOf(a, name, live)
+		marked, sites := sitesOf(a, name, live, len(stored.Values) > 0)
 		resolve := variables.Resolve(a.Addon.Variables, r.Settings.Variables, func(string) {})
 		err = filler.Fill(ctx, generated.Request{Chart: chart, Upgrade: a.Upgraded, Variables: resolve, Sites: sites})
 		if err != nil {
@@ -118,8 +120,14 @@ func fill(ctx context.Context, cluster *snapshot.Snapshot, r Request, f *report.
 	return filling, nil
 }
 
+type liveObject struct {
+	fields map[string]any
+	// isOthers says that another tool wrote it, and hadSecret that we did not write it without a generated value.
+	isOthers, hadSecret bool
+}
+
 // read returns the live objects that hold generated values, and what is stored.
-func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[object.ID]map[string]any, generated.Store, error) {
+func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[object.ID]liveObject, generated.Store, error) {
 	wanted := slices.DeleteFunc(slices.Clone(r.Observed), func(o snapshot.Observed) bool { return !o.IsStore && !o.HasGenerated() })
 	wanted = kube.Map(wanted, func(o snapshot.Observed) snapshot.Observed {
 		if o.Live == nil {
@@ -127,7 +135,7 @@ func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[objec
 		}
 		return cluster.Whole(ctx, o)
 	})
-	live := map[object.ID]map[string]any{}
+	live := map[object.ID]liveObject{}
 	var stored generated.Store
 	var adopts, isOnRecord bool
 	for _, o := range wanted {
@@ -140,8 +148,9 @@ func read(ctx context.Context, cluster *snapshot.Snapshot, r Request) (map[objec
 			stored, err = decodeStore(o)
 			isOnRecord = o.Listed
 		default:
-			live[o.ID] = o.Live.Object
-			adopts = adopts || o.Foreign(cluster.Inventory, r.Settings.Set) != ""
+			isOthers := o.Foreign(cluster.Inventory, r.Settings.Set) != ""
+			live[o.ID] = liveObject{fields: o.Live.Object, isOthers: isOthers, hadSecret: o.Entry.Secret || !o.Listed}
+			adopts = adopts || isOthers
 		}
 		if err != nil {
 			return nil, generated.Store{}, err
@@ -164,7 +173,7 @@ func decodeStore(o snapshot.Observed) (generated.Store, error) {
 }
 
 // sitesOf returns the holes that one chart fills.
-func sitesOf(a *addon.Addon, chart string, live map[object.ID]map[string]any) (marked []*holes.Marked, sites []*generated.Site) {
+func sitesOf(a *addon.Addon, chart string, live map[object.ID]liveObject, hasStore bool) (marked []*holes.Marked, sites []*generated.Site) {
 	for _, o := range a.WithHoles() {
 		for _, m := range o.Holes {
 			if m.Chart != chart {
@@ -172,7 +181,8 @@ func sitesOf(a *addon.Addon, chart string, live map[object.ID]map[string]any) (m
 			}
 			site := &generated.Site{
 				Field: m.Field, Place: placeOf(o, m),
-				InSecret: o.GroupKind() == object.Secret, Live: addon.LiveText(o.ID, m, live[o.ID]),
+				InSecret: o.GroupKind() == object.Secret, HasVariables: strings.Contains(m.From, "${"),
+				Live: addon.LiveText(o.ID, m, live[o.ID].fields), InDoubt: live[o.ID].isOthers || live[o.ID].hadSecret && !hasStore,
 			}
 			marked, sites = append(marked, m), append(sites, site)
 		}

@@ -26,6 +26,9 @@ func (r *run) answer(asked render.Call) (render.Answer, error) {
 	c := r.calls[i]
 	if c.value != nil {
 		reason := r.misfit(c, asked)
+		for reason != "" && c.readAgain() {
+			reason = r.misfit(c, asked)
+		}
 		if reason == "" {
 			c.value.Basis = basis(asked)
 			return c.value.Answer, nil
@@ -37,7 +40,7 @@ func (r *run) answer(asked render.Call) (render.Answer, error) {
 	if err != nil {
 		return render.Answer{}, err
 	}
-	c.value = &Value{Answer: answer, Basis: basis(asked)}
+	c.value, c.found = &Value{Answer: answer, Basis: basis(asked)}, nil
 	return answer, nil
 }
 
@@ -46,7 +49,8 @@ func (r *run) generate(c *call, asked render.Call) (render.Answer, error) {
 		return render.StandIn(asked, r.seed, false), nil // nobody will see it, or mind its expiry
 	}
 	if signer := r.callOf(asked.Signer); signer != nil && asked.Signer.Key == "" {
-		signer.value, signer.remade = nil, "a certificate has to be made again, and the key of its authority is stored nowhere"
+		signer.value, signer.found = nil, nil
+		signer.remade = "a certificate has to be made again, and the key of its authority is stored nowhere"
 		return render.Answer{}, errNoSigningKey
 	}
 	return render.Generate(asked)
@@ -76,8 +80,10 @@ func basis(asked render.Call) string {
 	case asked.Function != "shuffle" && asked.Function != "genPrivateKey":
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", fmt.Sprint(args...), asked.Signer.Text, asked.Key)))
+	return hashOf(fmt.Sprintf("%q %q %q", fmt.Sprint(args...), asked.Signer.Text, asked.Key))
 }
+
+func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // misfit says why a call's value cannot stay, or returns "".
 func (r *run) misfit(c *call, asked render.Call) string {

@@ -24,8 +24,12 @@ type Site struct {
 	// Place names the object and its own field, such as `Secret ops/db /data/password`.
 	Place    string
 	InSecret bool
+	// HasVariables says that a variable has a part in it.
+	HasVariables bool
 	// Live is the text that the cluster has there, or "".
 	Live string
+	// InDoubt says that Live may hold a generated value of which nothing is stored: after another tool, or a loss of the store.
+	InDoubt bool
 
 	// Value is what Fill has found for it.
 	Value any
@@ -52,11 +56,13 @@ type Filler struct {
 	// left are the stored values that no call has claimed, and used those that are in use.
 	left, used []*Value
 	places     []string
+	// lastWritten and written are Store.Written before and after.
+	lastWritten, written map[string]string
 }
 
 // NewFiller starts from what is stored. places are those of the sites of all the addon's charts.
 func NewFiller(stored Store, places []string) *Filler {
-	return &Filler{left: stored.Values, places: places}
+	return &Filler{left: stored.Values, places: places, lastWritten: stored.Written, written: map[string]string{}}
 }
 
 // Store returns what is to be stored after the charts that were filled.
@@ -72,7 +78,7 @@ func (f *Filler) Store() Store {
 			values = append(values, &unused)
 		}
 	}
-	return Store{Values: values}
+	return Store{Values: values, Written: f.written}
 }
 
 // call is one call of the chart that has a part in a site.
@@ -80,8 +86,11 @@ type call struct {
 	// Answered has the stand-in that the patterns hold.
 	render.Answered
 	sites []*Site
+	leads map[string]string
 
 	value *Value
+	// found is set while the value is one that was read from a live object.
+	found *finding
 	// isGuess says that the stored value was not in use for these very fields, so a live one wins over it.
 	isGuess bool
 	// isNew says that it had no value, and remade why the one that it had no longer fits.
@@ -133,14 +142,21 @@ func (f *Filler) Fill(ctx context.Context, request Request) (err error) {
 	}
 	f.left = claim(r.calls, f.left, f.places)
 	r.recoverLive()
-	if err := r.fillSites(ctx); err != nil {
+	for again := true; again; again = r.reconsiderLive() {
+		if err := r.fillSites(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.keepLive(known, f.lastWritten); err != nil {
 		return err
 	}
-	if err := r.keepLive(known); err != nil {
-		return err
+	for _, s := range r.Sites {
+		if s.isOneValue() {
+			f.written[s.Place] = hashOf(textOf(s.Value))
+		}
 	}
 	for _, c := range r.calls {
-		c.value.Function, c.value.Places, c.value.Unused = c.Function, c.places(), false
+		c.value.Function, c.value.Places, c.value.Leads, c.value.Unused = c.Function, c.places(), c.leads, false
 		f.used = append(f.used, c.value)
 	}
 	f.Anew = append(f.Anew, r.anew()...)
@@ -163,7 +179,7 @@ func (r *run) findCalls(ctx context.Context) error {
 		}
 		s.hole = r.rendering.Holes[i]
 	}
-	if !slices.ContainsFunc(r.Sites, func(s *Site) bool { return len(s.hole.Calls) > 0 }) {
+	if len(r.reviewed.Calls) == 0 {
 		return nil
 	}
 	out, objects := r.reviewed, objectsOf(r.reviewed)
@@ -174,21 +190,48 @@ func (r *run) findCalls(ctx context.Context) error {
 		}
 	}
 	r.standIns = out.Calls
-	for _, answered := range out.Calls {
-		c := &call{Answered: answered}
+	for i, answered := range out.Calls {
+		c := &call{Answered: answered, leads: map[string]string{}}
 		for _, s := range r.Sites {
 			if slices.Contains(s.hole.Calls, answered.ID) {
 				s.pattern = textOf(valueAt(objects, s.hole))
 				s.calls = append(s.calls, c)
 				c.sites = append(c.sites, s)
+				// From the reviewed text, which has no variable's value.
+				if lead := leadOf(r.sample(s.hole.Object, s.hole.Path), r.reviewed.Calls[i].Answer.Text, r.reviewed.Calls); lead != "" {
+					c.leads[s.Place] = lead
+				}
 			}
 		}
 		if len(c.sites) > 0 {
 			r.calls = append(r.calls, c)
 		}
 	}
+	return r.checkOtherCalls(ctx, objects)
+}
+
+// checkOtherCalls refuses where a variable's value, such as an empty one, has a field filled by a call that was not seen to fill it.
+func (r *run) checkOtherCalls(ctx context.Context, patterns []*unstructured.Unstructured) error {
+	if len(r.Chart.Variables) == 0 || len(r.calls) == len(r.standIns) {
+		return nil
+	}
+	_, objects, err := r.render(ctx, func(asked render.Call) (render.Answer, error) {
+		isKnown := slices.ContainsFunc(r.calls, func(c *call) bool { return c.ID == asked.ID })
+		return render.StandIn(asked, "", !isKnown), nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range r.Sites {
+		if valueAt(objects, s.hole) != valueAt(patterns, s.hole) {
+			return ErrGeneratesInstead
+		}
+	}
 	return nil
 }
+
+// ErrGeneratesInstead says that the chart makes up a value where the review has a variable.
+var ErrGeneratesInstead = errors.New("it would generate a value in the place of a variable, as charts do for an empty one")
 
 func objectsOf(out *render.Output) []*unstructured.Unstructured {
 	var objects []*unstructured.Unstructured
@@ -243,7 +286,7 @@ func (r *run) render(ctx context.Context, chance render.Chance) (*render.Output,
 		return nil, nil, &ChangedError{changed}
 	}
 	if !slices.EqualFunc(out.Calls, r.reviewed.Calls, func(a, b render.Answered) bool { return a.ID == b.ID }) {
-		return nil, nil, &ChangedError{[]string{"which values it generates"}}
+		return nil, nil, ErrGeneratesInstead
 	}
 	return out, objects, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/kubectl-addons/internal/holes"
 	"example.com/kubectl-addons/internal/render"
@@ -18,8 +19,13 @@ func (e *StuckError) Error() string {
 
 // keepLive is for values that a chart hashes or cuts before they reach a field. Such a call gets a new answer, and what the
 // chart makes of that is replaced, now and later, with what was live. known are the places that have stored values.
-func (r *run) keepLive(known map[string]bool) error {
+func (r *run) keepLive(known map[string]bool, lastWritten map[string]string) error {
 	for _, s := range r.Sites {
+		// A release that makes the same password in another way must not change it.
+		if value := textOf(s.Value); s.isOneValue() && lastWritten[s.Place] == hashOf(s.Live) && s.Live != value && s.calls[0].remade == "" {
+			s.calls[0].keepWhole(value, s.Live)
+			continue
+		}
 		if i := slices.IndexFunc(s.calls, (*call).keepsLive); i >= 0 && !known[s.Place] {
 			if err := s.calls[i].addReplacement(s); err != nil {
 				return err
@@ -44,7 +50,9 @@ func (r *run) keepLive(known map[string]bool) error {
 			}
 		}
 		isRemade := slices.ContainsFunc(s.calls, func(c *call) bool { return c.remade != "" && !c.isNew })
-		if owed != nil && !isReplaced && !isRemade && !isMinor(s.Place) {
+		// A hash that is made again would be one of our own answer, and not of the live password that another field holds.
+		isOnlyField := owed != nil && !slices.ContainsFunc(owed.sites, func(other *Site) bool { return other.Place != s.Place && !isMinor(other.Place) })
+		if owed != nil && !isReplaced && (!isRemade || !isOnlyField) && !isMinor(s.Place) {
 			return &StuckError{Place: s.Place, Function: owed.Function}
 		}
 		s.Value = text
@@ -53,6 +61,37 @@ func (r *run) keepLive(known map[string]bool) error {
 		c.value.Replacements = slices.DeleteFunc(slices.Clone(c.value.Replacements), func(r Replacement) bool { return !used[r] })
 	}
 	return nil
+}
+
+// isOneValue reports a field that is made of one call and nothing else, where that call fills no other field but checksums.
+func (s *Site) isOneValue() bool {
+	text, isText := s.Value.(string)
+	if !isText || len(s.calls) != 1 || s.HasVariables || isMinor(s.Place) {
+		return false
+	}
+	c := s.calls[0]
+	isOther := func(other *Site) bool { return other.Place != s.Place && !isMinor(other.Place) }
+	if !strings.HasPrefix(c.Function, "rand") && c.Function != "uuidv4" || c.Function == "randInt" || slices.ContainsFunc(c.sites, isOther) {
+		return false
+	}
+	if at, isShown := locate(s.pattern, c.Answer.Text); isShown {
+		return at.isWhole()
+	}
+	notInToken := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+/=-_", r)
+	}
+	return !strings.ContainsFunc(strings.TrimSpace(holes.Plain(text)), notInToken)
+}
+
+// keepWhole has value replaced with live, unless that is so already.
+func (c *call) keepWhole(value, live string) {
+	givesLive := func(r Replacement) bool {
+		replaced, _ := r.apply(value)
+		return replaced == live
+	}
+	if !slices.ContainsFunc(c.value.Replacements, givesLive) {
+		c.value.Replacements = append(slices.Clone(c.value.Replacements), Replacement{From: value, To: live})
+	}
 }
 
 // keepsLive reports a call with a new answer whose fields are live. Where they are gone, all that follows from it changes with them.
@@ -92,7 +131,7 @@ func (c *call) addReplacement(s *Site) error {
 		if replacement := (Replacement{From: from, To: to, Minor: minor}); !slices.Contains(c.value.Replacements, replacement) {
 			c.value.Replacements = append(c.value.Replacements, replacement)
 		}
-	case !minor && !s.shows(c.Answer.Text):
+	case !minor && s.InDoubt:
 		return &StuckError{Place: s.Place, Function: c.Function}
 	}
 	return nil

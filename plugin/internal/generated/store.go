@@ -23,6 +23,8 @@ const format = 1
 type Store struct {
 	Format int      `json:"format"`
 	Values []*Value `json:"values"`
+	// Written has, by place, a hash of each field that is one generated value and no more. It tells a change in the chart from an edit.
+	Written map[string]string `json:"written,omitempty"`
 }
 
 // Value is the answer to one call.
@@ -30,6 +32,8 @@ type Value struct {
 	Function string `json:"function"`
 	// Places are the fields that it has a part in. They tell which call it is for, whatever else a release changes.
 	Places []string `json:"places"`
+	// Leads has, by place, the text ahead of it, which tells it from other values in the same field.
+	Leads map[string]string `json:"leads,omitempty"`
 	render.Answer
 	// Basis is a hash of the arguments that it was made for, where other arguments need another answer.
 	Basis string `json:"basis,omitempty"`
@@ -120,38 +124,46 @@ func isMinor(place string) bool {
 // claim gives each call the stored value that shares the most places with it, and returns the values that are left.
 // current are the places that the addon has now.
 func claim(calls []*call, stored []*Value, current []string) []*Value {
-	type match struct {
+	type pair struct {
 		call  *call
 		value *Value
 		score int
 	}
-	var matches []match
+	var matches []pair
 	for _, c := range calls {
 		for _, v := range stored {
 			stays := slices.ContainsFunc(v.Places, func(place string) bool { return !isMinor(place) && slices.Contains(current, place) })
-			if score := likeness(c, v); score > renamed || score == renamed && !stays {
-				matches = append(matches, match{c, v, score})
+			if score := likeness(c, v); score > renamed || score > 0 && !stays {
+				matches = append(matches, pair{c, v, score})
 			}
 		}
 	}
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(b.score, a.score) })
+	slices.SortStableFunc(matches, func(a, b pair) int { return cmp.Compare(b.score, a.score) })
 	left := slices.Clone(stored)
 	for _, m := range matches {
+		// Of Secrets that are renamed past recognition, none gets the password of another.
+		isRival := func(other pair) bool {
+			return other != m && other.score == m.score && (other.call == m.call && slices.Contains(left, other.value) || other.value == m.value && other.call.value == nil)
+		}
+		if m.score <= renamed && slices.ContainsFunc(matches, isRival) {
+			continue
+		}
 		if i := slices.Index(left, m.value); i >= 0 && m.call.value == nil {
 			copied := *m.value
 			m.call.value = &copied
-			m.call.isGuess = m.value.Unused || m.score == renamed
+			m.call.isGuess = m.value.Unused || m.score <= renamed
 			left = slices.Delete(left, i, i+1)
 		}
 	}
 	return left
 }
 
-// The scores of likeness. A Secret that has only been renamed has the same key. One shared field counts for more than any number of shared checksums.
+// The scores of likeness, each far above the one before. Up to renamed, a Secret of another name has the same key.
 const (
-	renamed     = 1
-	sharedMinor = 2
-	sharedField = 1 << 16
+	renamed     = 1<<10 - 1
+	sharedMinor = 1 << 10
+	sharedByte  = 1 << 16
+	sharedField = 1 << 24
 )
 
 func likeness(c *call, v *Value) int {
@@ -159,26 +171,45 @@ func likeness(c *call, v *Value) int {
 		return 0
 	}
 	isField := func(place string) bool { return !isMinor(place) }
-	var fields, minor int
-	var sameKey bool
+	var fields, minor, lead, name int
 	for _, place := range c.places() {
 		switch {
 		case !slices.Contains(v.Places, place):
-			hasKey := func(other string) bool { return isField(other) && path.Base(other) == path.Base(place) }
-			sameKey = sameKey || c.isSecret(place) && slices.ContainsFunc(v.Places, hasKey)
+			for _, other := range v.Places {
+				if c.isSecret(place) && isField(other) && path.Base(other) == path.Base(place) {
+					name = max(name, commonStart(place, other)+commonEnd(place, other))
+				}
+			}
 		case isMinor(place):
 			minor++
 		default:
 			fields++
+			lead = max(lead, commonEnd(c.leads[place], v.Leads[place]))
 		}
 	}
 	switch {
 	case fields > 0 || c.Function == render.Clock:
-		return (fields+1)*sharedField + minor*sharedMinor
+		return (fields+1)*sharedField + lead*sharedByte + minor*sharedMinor
 	case !slices.ContainsFunc(c.places(), isField) && !slices.ContainsFunc(v.Places, isField):
 		return minor * sharedMinor
-	case sameKey && !v.Unused:
-		return renamed
+	case !v.Unused:
+		return min(name, renamed)
 	}
 	return 0
+}
+
+func commonStart(a, b string) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func commonEnd(a, b string) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	return n
 }

@@ -55,11 +55,15 @@ func (c *classifier) addHooks(ctx context.Context, a *Addon, observed []snapshot
 
 // needsLook reports a lasting hook that may have to be repaired.
 func (c *classifier) needsLook(ctx context.Context, change Change) bool {
-	if !change.Repaired(change.Hash) || !change.Superseded(change.Hash) {
-		return change.Repaired(change.Hash)
+	repaired := change.Repaired(change.Hash)
+	if repaired && !change.Superseded(change.Hash) {
+		return true
 	}
-	if !change.HasGenerated() {
+	if !change.HasGenerated() || change.Live == nil || !change.Lasts() || !repaired && len(change.Twins) > 0 {
 		return false
+	}
+	if !change.Listed && c.Adopt {
+		return true // its values become ours with the rest, though it does not run
 	}
 	// One that stays as an earlier release left it must still change together with the other fields of its values.
 	live := c.cluster.Whole(ctx, change.Observed).Live

@@ -27,6 +27,8 @@ import (
 type Holes struct {
 	charts       []*candidate
 	placeholders map[string]Placed
+	// notEmpty has, by chart, the variables that it does not simply print when they are empty.
+	notEmpty map[string][]string
 	// literals are the texts among the user's values, by their paths.
 	literals map[string]string
 }
@@ -63,9 +65,14 @@ func (h *Holes) add(files render.Files, values map[string]any, install, upgrade 
 	if slices.ContainsFunc(h.charts, func(other *candidate) bool { return other.name == c.name }) {
 		c.name = fmt.Sprintf("%s.%d", c.name, len(h.charts)+1)
 	}
+	if h.notEmpty == nil {
+		h.notEmpty = map[string][]string{}
+	}
+	h.notEmpty[c.name] = append(h.notEmpty[c.name], install.notEmpty...)
 	install.markPlain()
 	hasHoles := len(install.holes) > 0
 	if upgrade != nil {
+		h.notEmpty[c.name] = append(h.notEmpty[c.name], upgrade.notEmpty...)
 		upgrade.markPlain()
 		hasHoles = hasHoles || len(upgrade.holes) > 0
 	}
@@ -163,7 +170,9 @@ type Settled struct {
 	Objects []*unstructured.Unstructured
 	Placed  []Placed
 	// Files are those of the kept charts, by their paths in the addon's folder.
-	Files    map[string][]byte
+	Files map[string][]byte
+	// NotEmpty are the variables whose empty value only a chart that is not kept could fill in rightly.
+	NotEmpty []string
 	Warnings []string
 }
 
@@ -190,8 +199,10 @@ func (h *Holes) Settle(ctx context.Context, objects []*unstructured.Unstructured
 				return Settled{}, fmt.Errorf("keeping the chart of %s: %w", c.name, err)
 			}
 			maps.Copy(settled.Files, files)
+			delete(h.notEmpty, c.name)
 		}
 	}
+	settled.NotEmpty = slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(h.notEmpty))...))))
 	settled.Warnings = h.literalsInSecrets(settled)
 	return settled, nil
 }

@@ -26,13 +26,15 @@ type survey struct {
 
 	// base is the rendering with stand-ins, which is the one that is reviewed.
 	base *render.Output
-	// tests are the comparisons that base made of variables.
+	// tests are those that base made of variables.
 	tests []string
 	holes map[position]*hole
 	// faults say, by position in base, why an object cannot be vendored.
 	faults map[int]string
 	// compared are the variables for which some value gives other objects.
 	compared []string
+	// notEmpty are the variables for which an empty value is not simply printed.
+	notEmpty []string
 	warnings []string
 }
 
@@ -73,16 +75,16 @@ func (s *survey) renderBase(ctx context.Context) error {
 			s.base = out
 			return err
 		}
-		made := in.Tests.Made
+		last := in.Tests.LastCheck
 		if err == nil {
-			s.base, s.tests = out, slices.Compact(slices.Sorted(slices.Values(made)))
+			s.base, s.tests = out, slices.Compact(slices.Sorted(slices.Values(in.Tests.Made)))
 			return nil
 		}
 		first = cmp.Or(first, err)
-		if len(made) == 0 || slices.Contains(s.chart.Reversed, made[len(made)-1]) {
+		if last == "" || slices.Contains(s.chart.Reversed, last) {
 			return fmt.Errorf("%w\nWhen vendoring, a variable is the text ${NAME}. If the chart needs a number, a boolean or a list there: %s", first, environmentAdvice)
 		}
-		s.chart.Reversed = append(s.chart.Reversed, made[len(made)-1])
+		s.chart.Reversed = append(s.chart.Reversed, last)
 	}
 }
 

@@ -98,6 +98,9 @@ func (s *survey) followVariable(ctx context.Context, name string) error {
 	if err := s.tryTexts(ctx, name, leaves); err != nil {
 		return err
 	}
+	if err := s.tryEmpty(ctx, name, leaves); err != nil {
+		return err
+	}
 	for _, leaf := range leaves {
 		if err := s.tryAsCondition(ctx, name, leaf); err != nil {
 			return err
@@ -139,13 +142,15 @@ func (s *survey) inputWith(values map[string]any) render.Input {
 }
 
 func (s *survey) tryTexts(ctx context.Context, name string, leaves []object.Place) error {
-	all := trials
-	if text := s.defaultOf(name, leaves); text != "" {
-		all = append(slices.Clone(trials), trial{text: text})
+	all := slices.Clone(trials)
+	if text, ok := s.defaultOf(name, leaves); ok {
+		all = append(all, trial{text: text})
 	}
 	var failures []error
 	for _, t := range all {
-		differences, failure, err := s.try(ctx, s.inputWith(s.valuesWith(name, t.text, leaves...)), filling(name, t.text))
+		in := s.inputWith(s.valuesWith(name, t.text, leaves...))
+		in.Tests.IgnoreFail = len(s.chart.Reversed) > 0 && t.text != ""
+		differences, failure, err := s.try(ctx, in, filling(name, t.text))
 		if err != nil {
 			return err
 		}
@@ -167,24 +172,33 @@ func (s *survey) tryTexts(ctx context.Context, name string, leaves []object.Plac
 		}
 	}
 	if len(failures) == len(all) {
-		return fmt.Errorf("it takes no trial value for the variable %s, so what it does with one is not known; give the variable a default of the right form: %w", name, failures[0])
+		return fmt.Errorf("it takes no trial value for the variable %s, so what it does with one is not known; vendor with a made-up default of the right form, which can then be removed: %w", name, failures[0])
 	}
 	return nil
 }
 
 // defaultOf returns the declared default, or else one that a mention has.
-func (s *survey) defaultOf(name string, leaves []object.Place) string {
+func (s *survey) defaultOf(name string, leaves []object.Place) (string, bool) {
 	if text := s.declared[name].Default; text != nil {
-		return *text
+		return *text, true
 	}
 	for _, leaf := range leaves {
 		for _, use := range s.chart.Mentions(leaf.Exact.Get(s.chart.Values).(string)) {
 			if use.Name == name && use.HasDefault {
-				return use.Default
+				return use.Default, true
 			}
 		}
 	}
-	return ""
+	return "", false
+}
+
+// tryEmpty notes a variable for which the chart has a default or leaves something out, which filling in text cannot do.
+func (s *survey) tryEmpty(ctx context.Context, name string, leaves []object.Place) error {
+	differences, failure, err := s.try(ctx, s.inputWith(s.valuesWith(name, "", leaves...)), filling(name, ""))
+	if failure != nil || slices.ContainsFunc(differences, func(d holes.Difference) bool { return !d.Retyped() }) {
+		s.notEmpty = append(s.notEmpty, name)
+	}
+	return err
 }
 
 func (s *survey) addVariable(d holes.Difference, name string) {
@@ -208,7 +222,7 @@ func (s *survey) tryTyped(ctx context.Context, name string, leaves []object.Plac
 	if err != nil {
 		return false, err
 	}
-	fallback := s.defaultOf(name, leaves)
+	fallback, _ := s.defaultOf(name, leaves)
 	for _, value := range []any{false, true, 7391.0} {
 		text := fmt.Sprint(value)
 		values := s.valuesWith(name, text, leaves...)
@@ -254,7 +268,7 @@ func (s *survey) tryAsCondition(ctx context.Context, name string, leaf object.Pl
 	return err
 }
 
-// followTests takes the other branch of each comparison. Where that changes the shape, a value that is otherwise text
+// followTests gives each test the other answer. Where that changes the shape, a value that is otherwise text
 // still has a special case, and install has to look whether the real one meets it.
 func (s *survey) followTests(ctx context.Context) error {
 	for i, test := range s.tests {

@@ -40,15 +40,44 @@ func surveyUpgrade(ctx context.Context, install *survey) (*survey, []string, err
 	if err == nil && holes.Digest(alone.Objects) == holes.Digest(install.base.Objects) {
 		return nil, nil, nil
 	}
-	if _, err := install.chart.Render(ctx, in); err != nil && !render.Stopped(err) {
+	following, err := install.chart.Render(ctx, in)
+	if render.Stopped(err) {
+		return nil, nil, err
+	}
+	if err != nil {
 		reason, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
 		return nil, []string{"upgrades get what the chart gives for an install, since it renders no upgrade without a cluster: " + reason}, nil
+	}
+	if err := install.findUnseen(ctx, in, following); err != nil {
+		return nil, nil, err
 	}
 	upgrade := &survey{chart: install.chart, declared: install.declared, upgrade: true}
 	if err := upgrade.take(ctx); err != nil {
 		return nil, nil, fmt.Errorf("for an upgrade: %w", err)
 	}
 	return upgrade, nil, nil
+}
+
+// findUnseen looks for what a chart gives only while lookup does not find it. A cluster may lack that at an upgrade too.
+func (s *survey) findUnseen(ctx context.Context, upgrade render.Input, following *render.Output) error {
+	has := func(out *render.Output, o render.Object) bool {
+		return slices.ContainsFunc(out.Objects, func(other render.Object) bool { return object.IDOf(other.Unstructured) == object.IDOf(o.Unstructured) })
+	}
+	for _, o := range s.base.Objects {
+		if o.GetKind() != object.Secret.Kind && o.GetKind() != object.ConfigMap.Kind || has(following, o) {
+			continue
+		}
+		before := s.chart.Unseen
+		s.chart.Unseen = append(slices.Clone(before), o.GetKind()+" "+o.GetName())
+		out, err := s.chart.Render(ctx, upgrade)
+		if render.Stopped(err) {
+			return err
+		}
+		if err != nil || !has(out, o) {
+			s.chart.Unseen = before
+		}
+	}
+	return nil
 }
 
 // onlyOnField holds an object's event until TakeOnlyOn. No patch of the metadata can remove it.

@@ -75,6 +75,8 @@ type Result struct {
 	// Holes are the placeholders in Objects, and Kept the files that install fills them from, by their paths in the addon's folder.
 	Holes []helm.Placed
 	Kept  map[string][]byte
+	// NotEmpty is as in the lock.
+	NotEmpty []string
 	// Version is exact, or empty for a source that has none.
 	Version string
 	Sources []lock.Source
@@ -140,7 +142,7 @@ func (s *session) build() (*Result, error) {
 		return cmp.Or(cmp.Compare(a.URL, b.URL), cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Kind, b.Kind))
 	})
 	return &Result{
-		Objects: objects, Holes: settled.Placed, Kept: settled.Files, Version: s.version, Sources: sources, UnusedImages: unused,
+		Objects: objects, Holes: settled.Placed, Kept: settled.Files, NotEmpty: settled.NotEmpty, Version: s.version, Sources: sources, UnusedImages: unused,
 		Notes: slices.Sorted(maps.Keys(s.notes)), Licenses: licenses,
 	}, nil
 }
