@@ -63,7 +63,8 @@ func (s *AddonStatus) addFacts(answers []scope.Answer, reporter *report.Reporter
 				continue
 			}
 			s.Healthy = new(false)
-			s.Unhealthy = append(s.Unhealthy, "install would refuse: "+reporter.Redact(strings.ReplaceAll(refusal.Message, "\n", " ")))
+			// It names the addon, since outside a workspace a bare install leaves out what is installed.
+			s.Unhealthy = append(s.Unhealthy, "`install "+s.Addon+"` would refuse: "+reporter.Redact(strings.ReplaceAll(refusal.Message, "\n", " ")))
 		}
 	}
 }

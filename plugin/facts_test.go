@@ -176,3 +176,29 @@ func TestAnEntrysValueForARecipesFactIsCheckedAndNotReplaced(t *testing.T) {
 		w.wantField(holder, "data.range", want)
 	}
 }
+
+func TestANewDefaultDoesNotMoveWhatCameFromTheCluster(t *testing.T) {
+	w := newWorld(t)
+	w.statePodRange("10.244.0.0/16")
+	w.install(w.set(with("name: net, "+podRangeVariable, rangeHolder)), Options{})
+	for _, fallback := range []string{"10.244.0.0/16", "10.240.0.0/12", "192.168.0.0/16"} {
+		w.settled(w.set(with("name: net, variables: {RANGE: {fromCluster: podCIDR, default: "+fallback+"}}", rangeHolder)), Options{})
+	}
+}
+
+func TestTheControllerManagersFlagIsReadInAnySpelling(t *testing.T) {
+	w := newWorld(t)
+	ws := w.set(with("name: net, "+podRangeVariable, rangeHolder))
+	for command, want := range map[string]string{
+		`m, --cluster-cidr, 10.41.0.0/16`:                             "10.41.0.0/16",
+		`sh, -c, "exec m --cluster-cidr='10.42.0.0/16' --v=2"`:        "10.42.0.0/16",
+		`m, --cluster-cidr=10.40.0.0/16, --cluster-cidr=10.43.0.0/16`: "10.43.0.0/16",
+	} {
+		pod := "{apiVersion: v1, kind: Pod, metadata: {name: m, namespace: kube-system, labels: {component: kube-controller-manager}}, " +
+			"spec: {containers: [{name: m, image: m, command: [" + command + "]}]}}"
+		w.put("kubelet", pod)
+		w.install(ws, Options{Unset: []string{"RANGE"}})
+		w.remove(pod)
+		w.wantField(rangeHolder, "data.range", want)
+	}
+}

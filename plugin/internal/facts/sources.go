@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,14 +116,16 @@ func (r *reader) readKubeProxy(ctx context.Context, name string) error {
 	return err
 }
 
+// clusterCIDRFlag also finds a value in the next word, and the flag inside a shell's command.
+var clusterCIDRFlag = regexp.MustCompile(`--cluster-cidr[= ]["']?([0-9a-fA-F.:/,]+)`)
+
 func (r *reader) readControllerManager(ctx context.Context, name string) error {
 	pods, err := r.cluster.List(ctx, kube.Pods.In(systemNamespace), kube.Query{Labels: "component=kube-controller-manager"})
 	for _, pod := range pods {
 		for _, container := range object.Items[map[string]any](pod.Object, "spec", "containers") {
-			for _, word := range slices.Concat(object.Items[string](container, "command"), object.Items[string](container, "args")) {
-				if value, ok := strings.CutPrefix(word, "--cluster-cidr="); ok {
-					r.managerPods = append(r.managerPods, spans(name, value)...)
-				}
+			words := slices.Concat(object.Items[string](container, "command"), object.Items[string](container, "args"))
+			if all := clusterCIDRFlag.FindAllStringSubmatch(strings.Join(words, " "), -1); all != nil {
+				r.managerPods = append(r.managerPods, spans(name, all[len(all)-1][1])...) // the last one counts
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // These two are remembered among the variables, under keys that no variable can have. Every release keeps those.
 
-// takenKey holds what an addon's variable took from the cluster, unless that is its default.
+// takenKey holds what an addon's variable took from the cluster, so that no later default moves it.
 func takenKey(addonID, name string) string { return addonID + ":" + name }
 
 // forcedKey holds the value that the user wants whatever the cluster says.
@@ -76,8 +76,10 @@ func (w Workspace) WithFacts(managed map[string]bool, inv *inventory.Inventory, 
 			answer := q.answer()
 			w.Settings.Answers = append(w.Settings.Answers, answer)
 
+			_, wasTaken := remembered[takenKey(a.ID(), name)]
+			isTaken := !answer.IsDefault || answer.Source != "" || wasTaken && q.inUse != nil
 			delete(remembered, takenKey(a.ID(), name))
-			if q.given == nil && answer.Value != "" && !answer.IsDefault {
+			if q.given == nil && answer.Value != "" && isTaken {
 				remembered[takenKey(a.ID(), name)] = answer.Value
 				setDefault(a, name, answer.Value)
 			}
