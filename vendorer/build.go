@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"example.com/kubectl-addons/vendorer/internal/capability"
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/check"
 )
 

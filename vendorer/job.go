@@ -8,10 +8,10 @@ import (
 	"reflect"
 	"strings"
 
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/output"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"slices"
 
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )

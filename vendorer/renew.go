@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/lock"
-	"example.com/kubectl-addons/vendorer/internal/capability"
 )
 
 // generation is raised whenever the same sources come to give other files.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/kubectl-addons/vendorer/internal/capability"
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 

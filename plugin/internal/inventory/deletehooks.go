@@ -92,6 +92,16 @@ func DecodeDeleteHooks(u *unstructured.Unstructured) (*DeleteHooks, error) {
 	return hooks, nil
 }
 
+// DeleteHooksIn is DecodeDeleteHooks, and fails for hooks other than those that the record names.
+func (r *Record) DeleteHooksIn(secret *unstructured.Unstructured) (*DeleteHooks, error) {
+	stored, err := DecodeDeleteHooks(secret)
+	// An install that did not end may have stored its hooks, and not yet said so.
+	if err == nil && r.State == Installed && stored.Revision != r.DeleteHooks {
+		return nil, errors.New("is not the one that the last install left")
+	}
+	return stored, err
+}
+
 // Equal reports whether storing one in place of the other would change nothing. Either may be nil.
 func (h *DeleteHooks) Equal(other *DeleteHooks) bool { return bytes.Equal(h.encode(), other.encode()) }
 

@@ -141,11 +141,7 @@ func (pl planner) loadDeleteHooks(ctx context.Context, record *inventory.Record)
 	if refusal != nil {
 		return nil, refusal
 	}
-	stored, err := inventory.DecodeDeleteHooks(secret)
-	// An install that did not end may have stored its hooks, and not yet said so.
-	if err == nil && record.State == inventory.Installed && stored.Revision != record.DeleteHooks {
-		err = errors.New("is not the one that the last install left")
-	}
+	stored, err := record.DeleteHooksIn(secret)
 	if err == nil {
 		return stored, nil
 	}

@@ -71,6 +71,8 @@ type inspector struct {
 	// inspected are the addons whose objects, or whose cloud, are looked at.
 	inspected   map[string]*addon.Addon
 	observation snapshot.Observation
+	// staleAnswers are warnings, by the addon's ID.
+	staleAnswers map[string][]string
 }
 
 // Report returns the state of the set's addons, and of those that it once installed.
@@ -103,6 +105,7 @@ func Report(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot, 
 		}
 	}
 	in.observation = cluster.Observe(ctx, slices.Collect(maps.Values(in.inspected)), narrowed.APIs)
+	in.staleAnswers = narrowed.StaleAnswers(cluster.APIs, false)
 	addons := kube.Map(ids, func(id string) Addon { return in.withKept(ctx, in.statusOf(ctx, id)) })
 	return slices.DeleteFunc(addons, func(a Addon) bool { return a.State == Uninstalled && len(a.Kept) == 0 && len(r.Names) == 0 }), nil
 }
@@ -150,7 +153,8 @@ func (in *inspector) statusOf(ctx context.Context, id string) Addon {
 		return in.inspectCloud(ctx, a, s)
 	}
 	s.State = in.stateOf(id, a.Locked.Version, a.Revision(in.scope.Settings.Rendering))
-	return in.inspectObjects(ctx, a, s)
+	s.Warnings = append(s.Warnings, in.staleAnswers[id]...)
+	return in.inspectObjects(ctx, a, in.inspectDeleteHooks(ctx, record, s))
 }
 
 // stateOf compares an addon's record with the version and revision that the workspace has for it.

@@ -69,6 +69,19 @@ func Vendored(workspace fs.FS, entry *lock.Addon) Offer {
 	return o
 }
 
+// File is a vendored object that is parsed on first use.
+type File interface {
+	Mentions(text string) bool
+	Fields() map[string]any
+}
+
+// AddFile adds what the object brings.
+func (o *Offer) AddFile(id object.ID, f File) {
+	o.add(id, "", func() definition {
+		return definition{mentions: f.Mentions, apis: func() []string { return served(&unstructured.Unstructured{Object: f.Fields()}) }}
+	})
+}
+
 func (o *Offer) add(id object.ID, hook string, define func() definition) {
 	first, group, _ := strings.Cut(id.Name, ".")
 	switch kind := id.GroupKind(); {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/render"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
-	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 // Provider is an addon with what its objects bring.
@@ -27,7 +27,7 @@ func (p Provider) Brings(api string) bool {
 func Open(asked []string) []string {
 	return slices.DeleteFunc(slices.Clone(asked), func(api string) bool {
 		group, _, _ := strings.Cut(api, "/")
-		return api != sources.AllAPIs && object.Builtin(group)
+		return api != render.AllAPIs && object.Builtin(group)
 	})
 }
 
@@ -82,7 +82,7 @@ type Answers map[string][]string
 // Answer returns what the siblings have of the APIs that a chart asked for.
 func (s Siblings) Answer(asked []string) Answers {
 	asked = Open(asked)
-	if slices.Contains(asked, sources.AllAPIs) {
+	if slices.Contains(asked, render.AllAPIs) {
 		for _, p := range slices.Concat(s.others, s.cnis) {
 			asked = append(asked, p.Offer.List()...)
 		}
@@ -124,7 +124,7 @@ func (a Answers) Record(asked, used []string) []lock.API {
 	for _, name := range Open(asked) {
 		api := lock.API{Name: name, Found: len(a[name]) > 0}
 		switch {
-		case name == sources.AllAPIs && len(a) > 0:
+		case name == render.AllAPIs && len(a) > 0:
 			api.Hash = lock.Hash(fmt.Append(nil, a)) // a map is printed in order
 			api.From = used
 		case slices.ContainsFunc(a[name], func(id string) bool { return slices.Contains(used, id) }):
@@ -170,7 +170,7 @@ func (a Answers) Since(record []lock.API, asked []string) []Change {
 
 func (c Change) String() string {
 	switch {
-	case c.Was.Name == sources.AllAPIs:
+	case c.Was.Name == render.AllAPIs:
 		return "its chart reads the list of all APIs, and those of the other addons have changed"
 	case len(c.From) == 0:
 		return fmt.Sprintf("its chart asks for the API %s, which no other addon brings any more", c.Was.Name)
