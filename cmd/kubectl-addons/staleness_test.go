@@ -92,3 +92,14 @@ func TestStatusNoticesThatTheStoredDeleteHooksAreLost(t *testing.T) {
 	must(t, err)
 	wantDrift("is damaged")
 }
+
+func TestAChartThatReadsAllAPIsIsNotCalledStaleWhileItIsCurrent(t *testing.T) {
+	u := newChartUser(t, testenv.New(t))
+	u.chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: main}, data: {a: "{{ range .Capabilities.APIVersions }}{{ end }}",
+  b: "{{ $unused := .Capabilities.APIVersions.Has "late.test/v1" }}"}}`, "", "")
+	u.addProvider()
+	u.write(map[string]string{"addons.yaml": strings.Replace(u.read("addons.yaml"), "name: provider,", "name: provider, provides: [late.test],", 1)})
+	u.run(0, "vendor")
+	wantText(t, u.read("addons.lock"), "name: '*'", "name: late.test/v1")
+	wantNoText(t, u.install(), "out of date")
+}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/internal/object"
+	"example.com/kubectl-addons/internal/render"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -34,6 +35,9 @@ func (s *Scope) StaleAnswers(served kube.APIs, apisChange bool) map[string][]str
 			providers = s.providers()
 		}
 		asked := capability.Questions(record)
+		if slices.Contains(asked, render.AllAPIs) {
+			asked = capability.Questions(a.Locked.APIs) // the list's hash covers every answer
+		}
 		for _, change := range capability.SiblingsOf(a.Addon, providers, s.Set.CNI).Answer(asked).Since(record, asked) {
 			warnings[a.ID()] = append(warnings[a.ID()], fmt.Sprintf("%s is out of date, since %s: run `kubectl addons vendor %[1]s`", a.ID(), change))
 		}
