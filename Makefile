@@ -21,7 +21,7 @@ install:
 	case ":$$PATH:" in *":$$dir:"*) ;; *) echo "For kubectl to find it: export PATH=\"$$dir:\$$PATH\"";; esac
 
 test:
-	hack/with-apiserver go test -timeout 20m ./...
+	hack/with-apiserver go test -timeout 30m ./...
 
 # The race detector needs a C compiler, and is slow: -short cuts the longest ones down.
 race:

@@ -127,3 +127,12 @@ func TestShowPrintsOnlyLockedBytes(t *testing.T) {
 		t.Errorf("got %+v", o)
 	}
 }
+
+func TestBareInstallDoesNotPassOverAValue(t *testing.T) {
+	u := newUser(t, "KUBECONFIG="+testenv.New(t).Kubeconfig)
+	install := []string{"install", "--yes", "--wait=false", "--set"}
+	u.run(0, append(install, "POD_CIDR=10.50.0.0/16")...)
+	u.run(0, append(install, "POD_CIDR=10.50.0.0/16")...)
+	wantText(t, u.run(2, append(install, "POD_CIDR=10.60.0.0/16")...).stderr, "kubectl addons install cni/flannel")
+	wantText(t, u.run(0, append(install, "POD_CIDR=10.60.0.0/16", "cni/flannel")...).stdout, "updated")
+}

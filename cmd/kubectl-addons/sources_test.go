@@ -72,7 +72,10 @@ func TestSourcesVendorWithNoProgramsAndRebuildWithNoNetwork(t *testing.T) {
 	wantText(t, u.read("addons.lock"), "git@github.com:o/inner", "https://github.com/o/outer", "https://example.test/charts/app")
 	shown := u.run(0, "show", "chart").stdout
 	wantText(t, shown, "name: blank\n  namespace: tools\n", "name: stated\n  namespace: kube-system\n")
-	wantText(t, shown, "helm.sh/hook: pre-delete")
+	if strings.Contains(shown, "cleanup") {
+		t.Errorf("piped to kubectl, this would run a delete hook:\n%s", shown)
+	}
+	wantText(t, u.read("manifests/addon/chart/configmap_tools_cleanup.yaml"), "helm.sh/hook: pre-delete")
 	wantText(t, u.read("manifests/addon/chart/kustomization.yaml"), "\n# - configmap_tools_cleanup.yaml\n")
 
 	before := sourcesSnapshot(u)

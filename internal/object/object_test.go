@@ -93,7 +93,7 @@ func TestParse(t *testing.T) {
 		a + "\n---\nkind: Pod":                                                 "in.yaml:3: not a Kubernetes object: it needs apiVersion and kind",
 		"just text":                                                            "in.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
 		"{apiVersion: v1, kind: List, items: {a: b}}":                          "in.yaml:1: the items of this List must be a list",
-		"{apiVersion: v1, kind: Pod, metadata: {name: 1}}":                     "in.yaml:1: this Pod needs a metadata.name that is text (generateName cannot be applied)",
+		"{apiVersion: v1, kind: Pod, metadata: {name: 1}}":                     "in.yaml:1: this Pod needs a metadata.name that is text (only a hook may have generateName in its place)",
 	} {
 		objects, err := Parse("in.yaml", []byte(in), yamlfile.RefuseDuplicates)
 		var got []string

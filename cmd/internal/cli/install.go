@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -108,9 +109,13 @@ func propose(ctx context.Context, t *target, from *origin) (err error) {
 	if err != nil || o.DryRun == plugin.DryRunClient {
 		return err
 	}
+	all := o.Names
 	var present []string
-	o.Names, present, err = plugin.Lacking(ctx, t.config, from.Workspace, o.Names)
+	o.Names, present, err = plugin.Lacking(ctx, t.config, from.Workspace, slices.Clone(all))
 	if err != nil {
+		return err
+	}
+	if err := refuseIgnoredValues(ctx, t, from, all); err != nil {
 		return err
 	}
 	for _, line := range present {
@@ -124,4 +129,33 @@ func propose(ctx context.Context, t *target, from *origin) (err error) {
 		lines = append(lines, "  "+id+" "+from.Lock.Find(id).Version)
 	}
 	return o.Confirm(strings.Join(lines, "\n"))
+}
+
+// refuseIgnoredValues keeps a run from passing over an installed essential that a given value would change.
+func refuseIgnoredValues(ctx context.Context, t *target, from *origin, essentials []string) error {
+	for _, name := range essentials {
+		a, err := from.Set.Find(name)
+		if err != nil {
+			return err
+		}
+		isDeclared := func(variable string) bool {
+			_, declared := a.Variables[variable]
+			return declared
+		}
+		if slices.Contains(t.options.Names, a.ID()) || !slices.ContainsFunc(slices.Collect(maps.Keys(t.options.Variables)), isDeclared) {
+			continue
+		}
+		var states []plugin.State
+		for _, given := range []map[string]string{nil, t.options.Variables} {
+			report, err := plugin.Status(ctx, t.config, from.Workspace, plugin.Options{Names: []string{a.ID()}, Variables: given, Cloud: t.options.Cloud})
+			if err != nil {
+				return err
+			}
+			states = append(states, report.Addons[0].State)
+		}
+		if states[0] != states[1] {
+			return fmt.Errorf("%s is installed already, so this run would leave out the value given for it; name it, with the same flags: kubectl addons install %[1]s", a.ID())
+		}
+	}
+	return nil
 }

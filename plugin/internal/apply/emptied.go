@@ -39,9 +39,9 @@ func emptied(want, live any, owned map[string]any, path string) []kube.Operation
 			switch {
 			case !isOwned || path == "/metadata":
 			case want[key] == nil && isHollow(want):
-				operations = append(operations, kube.Operation{Op: "remove", Path: path + "/" + escapeStep(key)})
+				operations = append(operations, kube.Operation{Op: "remove", Path: path + "/" + object.EscapeStep(key)})
 			default:
-				operations = append(operations, emptied(want[key], liveMap[key], below, path+"/"+escapeStep(key))...)
+				operations = append(operations, emptied(want[key], liveMap[key], below, path+"/"+object.EscapeStep(key))...)
 			}
 		}
 	case []any:

@@ -10,11 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-)
 
-var (
-	escapeStep   = strings.NewReplacer("~", "~0", "/", "~1").Replace
-	unescapeStep = strings.NewReplacer("~1", "/", "~0", "~").Replace
+	"example.com/kubectl-addons/internal/object"
 )
 
 // Leave gives want the live value of each field that paths name, so that applying it changes none of them.
@@ -33,7 +30,7 @@ func leave(want, live any, steps []string) any {
 	if len(steps) == 0 {
 		return runtime.DeepCopyJSONValue(live)
 	}
-	step, rest := unescapeStep(steps[0]), steps[1:]
+	step, rest := object.UnescapeStep(steps[0]), steps[1:]
 	switch want := want.(type) {
 	case map[string]any:
 		liveMap, _ := live.(map[string]any)
@@ -106,11 +103,11 @@ func differences(a, b any, path string) []string {
 		keys := maps.Clone(aMap)
 		maps.Copy(keys, bMap)
 		for key := range keys {
-			paths = append(paths, differences(aMap[key], bMap[key], path+"/"+escapeStep(key))...)
+			paths = append(paths, differences(aMap[key], bMap[key], path+"/"+object.EscapeStep(key))...)
 		}
 	case len(aList) > 0 && slices.EqualFunc(aList, bList, func(x, y any) bool { return nameOf(x) != "" && nameOf(x) == nameOf(y) }):
 		for i, item := range aList {
-			step := "name=" + escapeStep(nameOf(item))
+			step := "name=" + object.EscapeStep(nameOf(item))
 			if len(namesakes(aList, item)) > 1 {
 				step = strconv.Itoa(i)
 			}
@@ -133,7 +130,7 @@ func PointerTo(v any, path string) (pointer string, found bool) {
 		for key, child := range v {
 			if rest, ok := strings.CutPrefix(path, "."+key); ok {
 				if below, ok := PointerTo(child, rest); ok {
-					return "/" + escapeStep(key) + below, true
+					return "/" + object.EscapeStep(key) + below, true
 				}
 			}
 		}

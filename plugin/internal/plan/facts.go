@@ -24,10 +24,8 @@ func Subjects(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot
 	return managed
 }
 
-// checkFacts reports on what the addons take for granted: the set's APIs, the mirrors, and the variables that are tied to the cluster.
-func (pl planner) checkFacts(_ context.Context, addons []*Addon) (f report.Findings) {
-	f.Add(pl.checkAnswers(addons))
-	f.Add(pl.checkNewMirrors(addons))
+// checkFacts reports on the variables that are tied to the cluster.
+func (pl planner) checkFacts(addons []*Addon) (f report.Findings) {
 	for _, answer := range pl.scope.Settings.Answers {
 		f.Add(answer.Findings)
 		if a := findAddon(addons, answer.Addon); a != nil && pl.Adopt && answer.Source != "" && !answer.IsDefault {

@@ -57,7 +57,9 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	p.Add(pl.checkReplacements(ctx, p.Addons))
 	p.Add(checkShared(p.Addons, w.Settings.Rendering))
 	p.Add(w.Settings.Findings)
-	p.Add(pl.checkFacts(ctx, p.Addons))
+	p.Add(pl.checkAnswers(p.Addons))
+	p.Add(pl.checkNewMirrors(p.Addons))
+	p.Add(pl.checkFacts(p.Addons))
 	p.Add(checkUnmirrored(p.Addons, w.Settings.Rendering))
 
 	for _, a := range p.Addons {
