@@ -20,8 +20,11 @@ const FileName = "addons.lock"
 
 const kind = "AddonLock"
 
-// withChartDetails is the format of a lock that a release which knows only the first one would misread.
-const withChartDetails = yamlfile.APIVersion + ".1"
+// A lock has the lowest format that holds it, so that only a release that would misread it refuses it.
+const (
+	withChartDetails = yamlfile.APIVersion + ".1"
+	withEnvironments = yamlfile.APIVersion + ".2"
+)
 
 // Lock is the content of addons.lock.
 type Lock struct {
@@ -34,6 +37,10 @@ type Lock struct {
 type Addon struct {
 	Type string `json:"type"`
 	Name string `json:"name"`
+	// Environments are those that the entry is for. Without any, it is for all.
+	Environments []string `json:"environments,omitempty"`
+	// Subfolder goes between the set's output folder and TYPE/NAME, where environments have different files.
+	Subfolder string `json:"subfolder,omitempty"`
 	// Version is the exact version that was vendored; a source without one leaves it empty.
 	Version string `json:"version,omitempty"`
 	// Inputs is the hash of the fields of addons.yaml that shape the files.
@@ -100,7 +107,7 @@ type File struct {
 	OnlyOn string `json:"onlyOn,omitempty"`
 }
 
-// Find returns the entry for TYPE/NAME, or nil.
+// Find returns the entry for TYPE/NAME, or nil. Narrow a lock with environments first: see [Lock.For].
 func (l *Lock) Find(id string) *Addon {
 	for i := range l.Addons {
 		if l.Addons[i].ID() == id {
@@ -113,17 +120,15 @@ func (l *Lock) Find(id string) *Addon {
 // Decode reads a lock. It refuses a newer format, and paths that are not inside their addon's folder.
 func Decode(data []byte) (*Lock, error) {
 	var l Lock
-	if err := yamlfile.DecodeVersioned(FileName, data, kind, &l, withChartDetails); err != nil {
+	if err := yamlfile.DecodeVersioned(FileName, data, kind, &l, withChartDetails, withEnvironments); err != nil {
 		return nil, err
 	}
-	seen := map[string]bool{}
+	if err := l.checkEnvironments(); err != nil {
+		return nil, err
+	}
 	for _, a := range l.Addons {
-		if seen[a.ID()] {
-			return nil, fmt.Errorf("%s lists %s twice; restore it from version control", FileName, a.ID())
-		}
-		seen[a.ID()] = true
 		for _, f := range a.Files {
-			if !fs.ValidPath(f.Path) || strings.ContainsAny(f.Path, `\:`) || !strings.Contains("/"+f.Path, "/"+a.ID()+"/") {
+			if !fs.ValidPath(f.Path) || strings.ContainsAny(f.Path, `\:`) || !strings.Contains("/"+f.Path, path.Join("/", a.Subfolder, a.ID())+"/") {
 				return nil, fmt.Errorf("%s: path %q is not inside the workspace's folder for %s; restore the lock from version control", FileName, f.Path, a.ID())
 			}
 		}
@@ -133,12 +138,15 @@ func Decode(data []byte) (*Lock, error) {
 
 // Encode returns the lock's bytes. They do not depend on the order of any list in l.
 func (l *Lock) Encode() ([]byte, error) {
-	out := Lock{APIVersion: yamlfile.APIVersion, Kind: kind, Addons: append([]Addon{}, sortedBy(l.Addons, Addon.ID)...)}
+	out := Lock{APIVersion: yamlfile.APIVersion, Kind: kind, Addons: append([]Addon{}, l.Addons...)}
 	for i := range out.Addons {
 		a := &out.Addons[i]
-		if a.hasChartDetails() {
+		if len(a.Environments) > 0 || a.Subfolder != "" {
+			out.APIVersion = withEnvironments
+		} else if a.hasChartDetails() && out.APIVersion != withEnvironments {
 			out.APIVersion = withChartDetails
 		}
+		a.Environments = slices.Sorted(slices.Values(a.Environments))
 		a.Sources = sortedBy(a.Sources, func(s Source) string { return s.URL + " " + s.Ref + " " + s.Kind })
 		a.Images = sortedBy(a.Images, func(m Image) string { return m.Name + " " + m.Digest })
 		for j := range a.Images {
@@ -147,6 +155,9 @@ func (l *Lock) Encode() ([]byte, error) {
 		a.APIs = sortedBy(a.APIs, func(api API) string { return api.Name })
 		a.Files = sortedBy(a.Files, func(f File) string { return f.Path })
 	}
+	slices.SortFunc(out.Addons, func(a, b Addon) int {
+		return cmp.Or(cmp.Compare(a.ID(), b.ID()), slices.Compare(a.Environments, b.Environments))
+	})
 	data, err := yaml.Marshal(out)
 	if err != nil {
 		return nil, err

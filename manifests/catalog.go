@@ -90,7 +90,7 @@ func (a Addon) over(recipe Addon) Addon {
 	out := recipe
 	recipe.Source = recipe.Source.Redacted()
 	out.recipe, _ = json.Marshal(recipe) // it was decoded from JSON
-	out.Name, out.Recipe = a.Name, a.Recipe
+	out.Name, out.Recipe, out.Enabled = a.Name, a.Recipe, a.Enabled
 	lay(&out.Type, a.Type)
 	lay(&out.Version, a.Version)
 	lay(&out.Namespace, a.Namespace)
@@ -126,6 +126,7 @@ func (s Source) over(recipe Source) Source {
 		helm.ValuesFiles = extend(helm.ValuesFiles, s.Helm.ValuesFiles)
 		helm.Values = mergeValues(helm.Values, s.Helm.Values)
 		out.Helm = &helm
+		out.Manifests = extend(recipe.Manifests, s.Manifests)
 	case s.Vendored() != "":
 		out = s
 	}

@@ -10,9 +10,14 @@ type NotFoundError struct {
 	Name string
 
 	hint, where string
+	// disabled says that it is listed, and not enabled there.
+	disabled bool
 }
 
 func (e *NotFoundError) Error() string {
+	if e.disabled {
+		return fmt.Sprintf("%s is not enabled in %s", e.Name, e.where)
+	}
 	return fmt.Sprintf("no addon %q%s in %s", e.Name, e.hint, e.where)
 }
 

@@ -38,6 +38,12 @@ type Set struct {
 	Catalog string `json:"catalog,omitempty"`
 	// Addons are the addons of the set.
 	Addons []Addon `json:"addons"`
+	// Environments are the variations of the set that clusters run, such as dev and prod.
+	Environments []Environment `json:"environments,omitempty"`
+
+	// disabled are the entries that Addons leaves out, and environment says where.
+	disabled    []Addon
+	environment string
 }
 
 // Addon is one entry of a set.
@@ -46,6 +52,8 @@ type Addon struct {
 	Name string `json:"name"`
 	// Type is any DNS label; the default is "addon". An addon is identified as TYPE/NAME.
 	Type string `json:"type,omitempty"`
+	// Enabled, when false, leaves the addon out. An environment can enable it again.
+	Enabled *bool `json:"enabled,omitempty"`
 	// Recipe names the catalog recipe to start from, where Name does not.
 	Recipe string `json:"recipe,omitempty"`
 	// Version is a tag, or a semver range that `vendor --update` follows. It fills ${version} in the source and in newTag.
@@ -83,7 +91,7 @@ type Addon struct {
 // ID returns TYPE/NAME.
 func (a Addon) ID() string { return a.Type + "/" + a.Name }
 
-// Source holds at most one vendored kind, and at most one entry per cloud.
+// Source holds at most one vendored kind, and at most one entry per cloud. Manifests may go beside Helm or Kustomize.
 // On a cloud that has an entry, that entry is used; elsewhere the vendored kind is.
 type Source struct {
 	// Kustomize is a git URL (REPO//PATH?ref=REF) or a folder in the workspace.
@@ -119,8 +127,10 @@ func (s Source) Clouds() []string {
 
 func (s Source) vendoredKinds() []string {
 	return namesOf([]string{"kustomize", "manifests", "helm", "oci", "configMap"},
-		s.Kustomize != "", len(s.Manifests) > 0, s.Helm != nil, s.OCI != "", s.ConfigMap != nil)
+		s.Kustomize != "", len(s.Manifests) > 0 && !s.takesManifests(), s.Helm != nil, s.OCI != "", s.ConfigMap != nil)
 }
+
+func (s Source) takesManifests() bool { return s.Helm != nil || s.Kustomize != "" }
 
 func namesOf(names []string, present ...bool) []string {
 	var out []string
@@ -148,6 +158,8 @@ type HelmSource struct {
 	ValuesFiles []string `json:"valuesFiles,omitempty"`
 	// Values win over ValuesFiles.
 	Values map[string]any `json:"values,omitempty"`
+
+	layers []HelmSource
 }
 
 // ConfigMapSource chooses ConfigMaps in the layout of cluster-api-operator's fetchConfig.selector.
@@ -215,5 +227,9 @@ func (s Set) LockEntry(a Addon) lock.Addon {
 		inputs.Addons[0].Variables[name] = Variable{}
 	}
 	data, _ := json.Marshal(inputs) // it was decoded from JSON
+	if helm := a.Source.Helm; helm != nil && helm.layers != nil {
+		layers, _ := json.Marshal(helm.layers)
+		data = append(data, layers...)
+	}
 	return lock.Addon{Type: a.Type, Name: a.Name, Recipe: a.recipe, Inputs: lock.Hash(data)}
 }

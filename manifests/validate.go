@@ -71,12 +71,17 @@ func (a Addon) validate() error {
 		return err
 	}
 	switch kinds := a.Source.vendoredKinds(); {
+	case len(kinds) > 1 && kinds[0] == "manifests":
+		return fmt.Errorf("source has both manifests and %s, and manifests go only beside helm or kustomize; keep one, or make two addons", kinds[1])
 	case len(kinds) > 1:
 		return fmt.Errorf("source has both %s and %s; keep one, or make two addons", kinds[0], kinds[1])
 	case len(kinds) == 0 && len(a.Source.Clouds()) == 0:
 		return errors.New("it has no source")
 	}
-	urls := append([]string{a.Source.Kustomize, a.Source.OCI}, a.Source.Manifests...)
+	urls := []string{a.Source.Kustomize, a.Source.OCI}
+	if !a.Source.takesManifests() {
+		urls = append(urls, a.Source.Manifests...)
+	}
 	if helm := a.Source.Helm; helm != nil {
 		if helm.Chart == "" {
 			return errors.New("source.helm needs a chart: the catalog's recipe for it is not a Helm chart")

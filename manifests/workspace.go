@@ -1,8 +1,8 @@
 package manifests
 
 import (
+	"cmp"
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,13 +25,21 @@ type Workspace struct {
 	FS fs.FS
 	// Dir is the workspace's folder, or "" when it is not on disk.
 	Dir string
-	// Set has its defaults filled in, recipes applied, and needs spelled as TYPE/NAME.
+	// Set has its defaults filled in, recipes applied, and needs spelled as TYPE/NAME. Its Addons are the enabled ones,
+	// except in a set with environments of which none is chosen: see [Workspace.ForEnvironment].
 	Set Set
 	// Lock is empty before the first vendoring.
 	Lock *lock.Lock
+	// Environment names the one that Set and Lock are narrowed to, or is "".
+	Environment string
 
-	written []Addon
-	own     Catalog
+	text []byte
+	// written are the entries as the file has them, and listed the same with their recipes applied.
+	written, listed []Addon
+	own             Catalog
+	wholeLock       *lock.Lock
+	// narrowed has a workspace for each of Set.Environments.
+	narrowed []*Workspace
 }
 
 // Embedded opens the workspace that the binary carries.
@@ -61,6 +69,9 @@ func OpenDir(dir string) (*Workspace, error) {
 		return nil, err
 	}
 	w.Dir = dir
+	for _, narrowed := range w.narrowed {
+		narrowed.Dir = dir
+	}
 	return w, nil
 }
 
@@ -70,7 +81,7 @@ func Open(fsys fs.FS) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{FS: fsys, Lock: &lock.Lock{}}
+	w := &Workspace{FS: fsys, Lock: &lock.Lock{}, text: data}
 	if err := yamlfile.DecodeVersioned(SetFile, data, "AddonSet", &w.Set); err != nil {
 		return nil, err
 	}
@@ -90,121 +101,21 @@ func Open(fsys fs.FS) (*Workspace, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	w.written = slices.Clone(w.Set.Addons)
-	for _, step := range []func(int) error{w.resolve, w.resolveNeeds} {
-		for i, a := range w.written {
-			if err := step(i); err != nil {
-				return nil, fmt.Errorf("%s: addon %q: %w", position(SetFile, data, "addons", i), a.Name, err)
-			}
-		}
+	w.written, w.wholeLock = w.Set.Addons, w.Lock
+	if len(w.Set.Environments) == 0 {
+		w.Lock = w.wholeLock.For("")
+		err = w.resolveAll()
+	} else {
+		err = w.resolveWithEnvironments()
 	}
-	if w.Set.CNI != "" {
-		w.Set.CNI, err = w.Set.FindCNI(w.Set.CNI)
-		if err != nil {
-			return nil, fmt.Errorf("%s: cni: %w", SetFile, err)
-		}
+	if err != nil {
+		return nil, err
 	}
 	return w, nil
 }
 
-func (w *Workspace) resolve(i int) error {
-	if w.written[i].Name == "" {
-		return errors.New("it needs a name")
-	}
-	locked := w.lockedRecipe(w.written[i])
-	recipe := locked
-	// The set's own catalog is part of the workspace, so an edit there counts at once.
-	if recipe != nil {
-		if r, err := w.own.Find(recipe.ID()); err == nil {
-			recipe = &r.Addon
-		}
-	}
-	a, err := w.complete(w.written[i], recipe)
-	if err != nil {
-		return err
-	}
-	if locked != nil {
-		a.keepLockedRecipe(*locked)
-	}
-	if slices.ContainsFunc(w.Set.Addons[:i], func(b Addon) bool { return b.ID() == a.ID() }) {
-		return fmt.Errorf("%s is listed twice; remove one, or give it another name or type", a.ID())
-	}
-	w.Set.Addons[i] = a
-	return nil
-}
-
-func (w *Workspace) resolveNeeds(i int) error {
-	a := &w.Set.Addons[i]
-	a.Needs = slices.Clone(a.Needs)
-	for j, name := range a.Needs {
-		need, err := w.Set.Find(name)
-		if err != nil {
-			return fmt.Errorf("needs: %w; add it, or if the cluster gets it some other way, write this addon's `needs` without it", err)
-		}
-		a.Needs[j] = need.ID()
-	}
-	return nil
-}
-
-// complete applies the recipe, if the entry uses one: the locked one, or with nil the catalog's.
-func (w *Workspace) complete(a Addon, recipe *Addon) (Addon, error) {
-	if !a.usesRecipe() {
-		if a.Type == "" {
-			a.Type = defaultType
-		}
-		return a, a.validate()
-	}
-	if recipe == nil {
-		catalog, err := w.Catalog()
-		if err != nil {
-			return a, err
-		}
-		r, err := catalog.Find(a.Type + "/" + a.recipeName())
-		if err != nil {
-			r, err = catalog.Find(a.recipeName())
-		}
-		if err != nil {
-			return a, fmt.Errorf("it has no source, and %w", err)
-		}
-		recipe = &r.Addon
-	}
-	a = a.over(*recipe)
-	return a, a.validate()
-}
-
-func (a Addon) recipeName() string {
-	if a.Recipe != "" {
-		return a.Recipe
-	}
-	return a.Name
-}
-
-func (w *Workspace) lockedRecipe(a Addon) *Addon {
-	var found []*Addon
-	for _, entry := range w.Lock.Addons {
-		var r Addon
-		if entry.Name == a.Name && (a.Type == entry.Type || a.Type == "") && json.Unmarshal(entry.Recipe, &r) == nil &&
-			(r.Name == a.recipeName() || r.ID() == a.recipeName()) {
-			found = append(found, &r)
-		}
-	}
-	if len(found) != 1 {
-		return nil
-	}
-	return found[0]
-}
-
-// WithCurrentRecipe returns the addon as today's catalog completes it. Set.Addons keeps to the
-// recipes in the lock, so that upgrading the binary changes no workspace.
-func (w *Workspace) WithCurrentRecipe(id string) (Addon, error) {
-	i, err := find(w.Set.Addons, id, SetFile)
-	if err != nil {
-		return Addon{}, err
-	}
-	written := w.written[i]
-	written.Type = w.Set.Addons[i].Type
-	return w.complete(written, nil)
-}
+// Listed returns every entry of the set's `addons` in the file's order, enabled or not, with no environment laid over it.
+func (w *Workspace) Listed() []Addon { return slices.Clone(w.listed) }
 
 // Catalog returns the built-in recipes, with those of the set's own catalog file.
 func (w *Workspace) Catalog() (Catalog, error) {
@@ -230,26 +141,40 @@ func (w *Workspace) withOwnRecipes(c Catalog) (Catalog, error) {
 // Read its files with [lock.File.Read].
 func (w *Workspace) Locked(a Addon) (*lock.Addon, error) {
 	entry := w.Lock.Find(a.ID())
+	command := "kubectl addons vendor"
+	if w.Environment != "" {
+		command += " -e " + w.Environment
+	}
 	switch {
+	case w.Environment == "" && len(w.Set.Environments) > 0:
+		return nil, w.Set.chooseEnvironment()
 	case entry == nil && a.Source.Vendored() == "" && a.Source.EKS == nil:
 		// The cloud chooses the version, so there is nothing to pin.
 		empty := w.Set.LockEntry(a)
 		return &empty, nil
 	case entry == nil:
-		return nil, fmt.Errorf("%s is not vendored yet: run `kubectl addons vendor`", a.ID())
+		return nil, fmt.Errorf("%s is not vendored yet: run `%s`", a.ID(), command)
 	case entry.Inputs != w.Set.LockEntry(a).Inputs:
-		return nil, fmt.Errorf("%s changed in %s since it was vendored: run `kubectl addons vendor`", a.ID(), SetFile)
+		return nil, fmt.Errorf("%s changed in %s since it was vendored: run `%s`", a.ID(), SetFile, command)
 	}
 	return entry, nil
+}
+
+// Folder returns the folder of a lock entry's files.
+func (s Set) Folder(entry *lock.Addon) string {
+	return path.Join(s.Output, entry.Subfolder, entry.ID())
 }
 
 // Find returns the addon called NAME or TYPE/NAME.
 func (s Set) Find(name string) (Addon, error) {
 	i, err := find(s.Addons, name, "the set (see `kubectl addons list`)")
-	if err != nil {
-		return Addon{}, err
+	if err == nil {
+		return s.Addons[i], nil
 	}
-	return s.Addons[i], nil
+	if notFound, ok := errors.AsType[*NotFoundError](err); ok && slices.ContainsFunc(s.disabled, func(a Addon) bool { return a.Name == name || a.ID() == name }) {
+		notFound.disabled, notFound.where = true, cmp.Or(s.environment, SetFile)
+	}
+	return Addon{}, err
 }
 
 // Select returns the named addons in list order, or all of them for no names.

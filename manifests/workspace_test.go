@@ -91,7 +91,7 @@ addons:
 	}
 	set := mustOpen(t, files).Set
 	set.Addons[0].recipe = nil
-	if diff := cmp.Diff(want, set.Addons[0], cmp.AllowUnexported(Addon{})); diff != "" || set.CNI != "b" {
+	if diff := cmp.Diff(want, set.Addons[0], cmp.AllowUnexported(Addon{}, HelmSource{})); diff != "" || set.CNI != "b" {
 		t.Errorf("cni %q\n%s", set.CNI, diff)
 	}
 }

@@ -40,6 +40,11 @@ type Options struct {
 	// CNI chooses the primary CNI, or "none", in place of the set's `cni`.
 	CNI string
 
+	// Context is the name of the kubeconfig context, for the `contexts` of the set's environments.
+	Context string
+	// SwitchEnvironment names the environment that the cluster is to be from now on, whatever it remembers and `contexts` say.
+	SwitchEnvironment string
+
 	// Variables, Mirrors (FROM=TO) and NoDigests are laid over those of the set's last install.
 	Variables map[string]string
 	Mirrors   []string
@@ -51,6 +56,8 @@ type Options struct {
 
 	// Adopt takes over objects and addons that another tool or set installed.
 	Adopt bool
+	// RetireHelmReleases deletes Helm's records of the releases that were adopted, so that `helm uninstall` deletes nothing.
+	RetireHelmReleases bool
 	// Recreate deletes and creates objects with a changed immutable field, but never CRDs, Namespaces or volumes.
 	Recreate bool
 	// ReplaceCRDs names CRDs that may be deleted and created again, provided that they have no objects.
@@ -137,7 +144,7 @@ func (o Options) request() plan.Request {
 		Names: o.Names, CNI: o.CNI,
 		Adopt: o.Adopt, Recreate: o.Recreate, ReplaceCRDs: o.ReplaceCRDs, ReplaceCNI: o.ReplaceCNI,
 		Prune: o.Prune, Purge: o.Purge, Atomic: o.Atomic,
-		NoDeleteHooks: o.NoDeleteHooks, Rotate: o.Rotate,
+		NoDeleteHooks: o.NoDeleteHooks, Rotate: o.Rotate, RetireHelmReleases: o.RetireHelmReleases,
 		TryNewCRDs: o.DryRun != "",
 	}
 }

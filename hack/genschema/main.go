@@ -37,6 +37,7 @@ func generate() ([]byte, error) {
 	}
 	set := r.Reflect(&manifests.Set{})
 	addon := set.Definitions["Addon"]
+	environment := set.Definitions["Environment"]
 	// What the types do not say.
 	set.Required = []string{"apiVersion", "kind"}
 	set.Properties.Value("apiVersion").Const = yamlfile.APIVersion
@@ -44,11 +45,15 @@ func generate() ([]byte, error) {
 	set.Properties.Value("order").Enum = []any{"weight", manifests.OrderListed}
 	for _, label := range []*jsonschema.Schema{
 		set.Properties.Value("name"), addon.Properties.Value("name"), addon.Properties.Value("type"), addon.Properties.Value("namespace"),
+		environment.Properties.Value("name"),
 	} {
 		label.Pattern = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
 	}
 	alsoAllow(set.Properties.Value("addons"), "null")
 	alsoAllow(set.Properties.Value("kubernetesVersion"), "number")
+	alsoAllow(set.Properties.Value("environments"), "null")
+	alsoAllow(environment.Properties.Value("addons"), "null")
+	alsoAllow(environment.Properties.Value("kubernetesVersion"), "number")
 	alsoAllow(addon.Properties.Value("version"), "number")
 	alsoAllow(set.Definitions["Image"].Properties.Value("newTag"), "number")
 	alsoAllow(set.Definitions["Variable"], "string", "number", "boolean", "null")

@@ -18,6 +18,7 @@ type document struct {
 	eol   string
 	lines []int // the offset of each line, then the text's length
 	root  *yaml.Node
+	set   manifests.Set
 	want  map[string]any
 }
 
@@ -29,7 +30,7 @@ type splice struct {
 
 func parse(data []byte) (*document, error) {
 	d := &document{text: string(data), eol: "\n"}
-	if err := yamlfile.DecodeVersioned(manifests.SetFile, data, "AddonSet", &manifests.Set{}); err != nil {
+	if err := yamlfile.DecodeVersioned(manifests.SetFile, data, "AddonSet", &d.set); err != nil {
 		return nil, err
 	}
 	d.want = valueOf(d.text)
@@ -64,17 +65,33 @@ func parseItem(data []byte, index int) (*document, *yaml.Node, error) {
 	return d, list.Content[index], nil
 }
 
-// valueOf returns what the text means, or nil when it is not one valid mapping.
-func valueOf(text string) map[string]any {
+// mappingOf returns what the text means, or nil when it is not one valid mapping.
+func mappingOf(text string) map[string]any {
 	docs, _ := yamlfile.Documents(manifests.SetFile, []byte(text), yamlfile.RefuseDuplicates)
 	if len(docs) != 1 {
 		return nil
 	}
 	value, _ := docs[0].Value.(map[string]any)
+	return value
+}
+
+func valueOf(text string) map[string]any { return withAddonLists(mappingOf(text)) }
+
+// withAddonLists makes an absent list of addons equal to an empty one, in a set and in its environments.
+func withAddonLists(value map[string]any) map[string]any {
 	if value != nil && value["addons"] == nil {
 		value["addons"] = []any{}
 	}
+	for _, e := range listIn(value, "environments") {
+		inner, _ := e.(map[string]any)
+		withAddonLists(inner)
+	}
 	return value
+}
+
+func listIn(mapping map[string]any, name string) []any {
+	list, _ := mapping[name].([]any)
+	return list
 }
 
 func (d *document) wantAddons() []any { return d.want["addons"].([]any) }
@@ -84,7 +101,7 @@ func (d *document) wantAddons() []any { return d.want["addons"].([]any) }
 func (d *document) apply(what string, candidates []splice) ([]byte, error) {
 	for _, s := range candidates {
 		text := d.text[:s.from] + strings.ReplaceAll(s.with, "\n", d.eol) + d.text[s.to:]
-		if reflect.DeepEqual(valueOf(text), d.want) {
+		if reflect.DeepEqual(valueOf(text), withAddonLists(d.want)) {
 			return []byte(text), nil
 		}
 	}

@@ -60,6 +60,7 @@ func newDraft(dir string, data []byte) (*Draft, error) {
 	}
 	if w, err := manifests.Open(overlay{dir, data}); err == nil {
 		d.Set = w.Set
+		d.Set.Addons = w.Listed()
 	}
 	d.Catalog, err = (&manifests.Workspace{FS: overlay{dir, data}, Set: d.Set}).Catalog()
 	return d, err
@@ -115,13 +116,46 @@ func (d *Draft) add(name string, chain []string) ([]Addition, error) {
 		more[len(more)-1].NeededBy = r.ID()
 		additions = append(additions, more...)
 	}
-	entry := Entry{Name: r.Name, Type: r.Type, Version: r.Version}
-	d.data, err = Add(d.data, entry)
+	d.data, err = Add(d.data, manifests.Addon{Name: r.Name, Type: r.Type, Version: r.Version})
 	if err != nil {
 		return nil, err
 	}
 	d.Set.Addons = append(d.Set.Addons, r.Addon)
 	return append(additions, Addition{Recipe: r}), nil
+}
+
+// AddEntry appends an entry as it is given.
+func (d *Draft) AddEntry(a manifests.Addon) error {
+	data, err := Add(d.data, a)
+	if err != nil {
+		return err
+	}
+	d.data = data
+	d.Set.Addons = append(d.Set.Addons, a)
+	return nil
+}
+
+// AddEnvironment appends an environment.
+func (d *Draft) AddEnvironment(e manifests.Environment) error {
+	data, err := AddEnvironment(d.data, e)
+	if err != nil {
+		return err
+	}
+	d.data = data
+	d.Set.Environments = append(d.Set.Environments, e)
+	return nil
+}
+
+// AddEntryTo appends an entry to an environment of the set.
+func (d *Draft) AddEntryTo(environment string, a manifests.Addon) error {
+	data, err := AddTo(d.data, environment, a)
+	if err != nil {
+		return err
+	}
+	d.data = data
+	e := &d.Set.Environments[slices.Index(d.Set.EnvironmentNames(), environment)]
+	e.Addons = append(e.Addons, a)
+	return nil
 }
 
 // has counts an entry of another type too, unless the catalog itself tells the two apart by type.
@@ -140,6 +174,12 @@ func (d *Draft) Remove(names ...string) ([]manifests.Addon, error) {
 	}
 	// From the end, so that an alias goes before its anchor.
 	for _, a := range slices.Backward(removed) {
+		for _, e := range slices.Backward(d.Set.Environments) {
+			d.data, err = RemoveFrom(d.data, e.Name, a)
+			if err != nil {
+				return nil, err
+			}
+		}
 		i := slices.IndexFunc(d.Set.Addons, func(b manifests.Addon) bool { return b.ID() == a.ID() })
 		d.data, err = Remove(d.data, i)
 		if err != nil {

@@ -1,34 +1,26 @@
 // Package setfile edits addons.yaml as text, so that comments, layout and line ends stay as they are.
-// An addon is named by its index in the list, which is also its index in manifests.Set.Addons.
+// An addon is named by its index in the list, which is also its index in manifests.Workspace.Listed.
 package setfile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
+
+	"example.com/kubectl-addons/manifests"
 )
 
-// Entry is a new item of the list. Type and Version may be empty.
-type Entry struct {
-	Name, Type, Version string
-}
-
 // Add appends an entry to the list.
-func Add(data []byte, e Entry) ([]byte, error) {
+func Add(data []byte, a manifests.Addon) ([]byte, error) {
 	d, err := parse(data)
 	if err != nil {
 		return nil, err
 	}
-	value := map[string]any{}
-	var fields []string
-	for _, f := range [][2]string{{"name", e.Name}, {"type", e.Type}, {"version", e.Version}} {
-		if f[1] != "" {
-			value[f[0]], fields = f[1], append(fields, f[0]+": "+quote(f[1]))
-		}
+	added, err := newItem(a)
+	if err != nil {
+		return nil, err
 	}
-	d.want["addons"] = append(d.wantAddons(), value)
-	return d.apply("add "+e.Name, d.appendItem(fields))
+	d.want["addons"] = append(d.wantAddons(), added.value)
+	return d.apply("add "+a.Name, d.appendItem(d.root, "addons", added))
 }
 
 // Remove drops the addon at index. Comments above and below it stay, since they may be about its neighbours.
@@ -38,7 +30,8 @@ func Remove(data []byte, index int) ([]byte, error) {
 		return nil, err
 	}
 	d.want["addons"] = slices.Delete(d.wantAddons(), index, index+1)
-	return d.apply(fmt.Sprintf("remove the addon on line %d", item.Line), d.removeItem(index))
+	_, list := field(d.root, "addons")
+	return d.apply(fmt.Sprintf("remove the addon on line %d", item.Line), d.removeItem(list, index))
 }
 
 // SetVersion writes the version of the addon at index, adding the field if it has none.
@@ -65,12 +58,8 @@ func SetCNI(data []byte, name string) ([]byte, error) {
 	return d.apply("set cni to "+name, d.setField(d.root, "cni", name, "kubernetesVersion", "kind"))
 }
 
-var plainText = regexp.MustCompile(`^([A-Za-z]|\d+\.\d+\.\d)[A-Za-z0-9._+/-]*$`)
-
-// quote leaves a value bare only when every YAML reader takes it for text.
 func quote(s string) string {
-	words := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-	if plainText.MatchString(s) && !slices.Contains(words, strings.ToLower(s)) {
+	if isPlain(s) {
 		return s
 	}
 	return fmt.Sprintf("%q", s)

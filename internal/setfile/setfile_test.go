@@ -3,6 +3,7 @@ package setfile
 import (
 	"fmt"
 	"math/rand"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,20 +18,20 @@ const header = "# ours\napiVersion: kubectl-addons/v1\nkind: AddonSet\n"
 
 type edit func([]byte) ([]byte, error)
 
-func add(e Entry) edit     { return func(b []byte) ([]byte, error) { return Add(b, e) } }
-func remove(i int) edit    { return func(b []byte) ([]byte, error) { return Remove(b, i) } }
-func cni(name string) edit { return func(b []byte) ([]byte, error) { return SetCNI(b, name) } }
+func add(e manifests.Addon) edit { return func(b []byte) ([]byte, error) { return Add(b, e) } }
+func remove(i int) edit          { return func(b []byte) ([]byte, error) { return Remove(b, i) } }
+func cni(name string) edit       { return func(b []byte) ([]byte, error) { return SetCNI(b, name) } }
 func version(i int, v string) edit {
 	return func(b []byte) ([]byte, error) { return SetVersion(b, i, v) }
 }
 
 func TestEditsChangeNothingElse(t *testing.T) {
-	addB := add(Entry{Name: "b"})
+	addB := add(manifests.Addon{Name: "b"})
 	for name, c := range map[string]struct {
 		edit     edit
 		in, want string
 	}{
-		"add": {add(Entry{"b", "cni", "1.20"}),
+		"add": {add(manifests.Addon{Name: "b", Type: "cni", Version: "1.20"}),
 			"addons:\n  - name: a   # é\n    # weight: 1\n\n# below\ncni: a\n",
 			"addons:\n  - name: a   # é\n    # weight: 1\n  - name: b\n    type: cni\n    version: \"1.20\"\n\n# below\ncni: a\n"},
 		"add unindented":     {addB, "addons:\n- name: a\norder: listed\n", "addons:\n- name: a\n- name: b\norder: listed\n"},
@@ -40,7 +41,7 @@ func TestEditsChangeNothingElse(t *testing.T) {
 		"add with no list":   {addB, "", "addons:\n  - name: b\n"},
 		"add to flow":        {addB, "addons: [{name: a, needs: []}] # ]\n", "addons: [{name: a, needs: []}, {name: b}] # ]\n"},
 		"add before the end": {addB, "addons:\n- name: a\n---\n", "addons:\n- name: a\n- name: b\n---\n"},
-		"add a YAML word":    {add(Entry{Name: "no"}), "addons:\n", "addons:\n  - name: \"no\"\n"},
+		"add a YAML word":    {add(manifests.Addon{Name: "no"}), "addons:\n", "addons:\n  - name: \"no\"\n"},
 		"add after kept blank lines": {addB,
 			"addons:\n- name: a\n  patches:\n  - patch: |+\n      x\n\n", "addons:\n- name: a\n  patches:\n  - patch: |+\n      x\n\n- name: b\n"},
 		"remove": {remove(0),
@@ -106,7 +107,7 @@ func TestRandomEditsFollowAModel(t *testing.T) {
 			var e edit
 			switch {
 			case i == len(model):
-				model = append(model, Entry{Name: fmt.Sprint("n", step), Version: v})
+				model = append(model, manifests.Addon{Name: fmt.Sprint("n", step), Version: v})
 				e = add(model[i])
 			case random.Intn(3) == 0:
 				e, model = remove(i), slices.Delete(model, i, i+1)
@@ -118,21 +119,21 @@ func TestRandomEditsFollowAModel(t *testing.T) {
 				t.Fatalf("%v\n%s", err, data)
 			}
 			data = next
-			if !slices.Equal(model, entries(t, data)) || !strings.Contains(string(data), "# below") {
+			if !slices.EqualFunc(model, entries(t, data), func(a, b manifests.Addon) bool { return reflect.DeepEqual(a, b) }) || !strings.Contains(string(data), "# below") {
 				t.Fatalf("want %v and the comment in:\n%s", model, data)
 			}
 		}
 	}
 }
 
-func entries(t *testing.T, data []byte) []Entry {
+func entries(t *testing.T, data []byte) []manifests.Addon {
 	var set manifests.Set
 	if err := yamlfile.Decode("set", data, &set); err != nil {
 		t.Fatal(err)
 	}
-	var out []Entry
+	var out []manifests.Addon
 	for _, a := range set.Addons {
-		out = append(out, Entry{a.Name, a.Type, a.Version})
+		out = append(out, manifests.Addon{Name: a.Name, Type: a.Type, Version: a.Version})
 	}
 	return out
 }

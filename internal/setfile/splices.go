@@ -12,22 +12,38 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 
 func spaces(n int) string { return strings.Repeat(" ", n) }
 
-func blockItem(dash, indent int, fields []string) string {
-	return spaces(dash) + "-" + spaces(indent-dash-1) + strings.Join(fields, "\n"+spaces(indent)) + "\n"
+func blockItem(dash, indent int, lines []string) string {
+	text := spaces(dash) + "-" + spaces(indent-dash-1) + lines[0] + "\n"
+	for _, line := range lines[1:] {
+		if line != "" {
+			text += spaces(indent) + line
+		}
+		text += "\n"
+	}
+	return text
 }
 
-func (d *document) appendItem(fields []string) []splice {
-	key, list := field(d.root, "addons")
-	flowItem := "{" + strings.Join(fields, ", ") + "}"
+// appendItem adds to a mapping's list, which it starts if there is none.
+func (d *document) appendItem(mapping *yaml.Node, name string, added item) []splice {
+	key, list := field(mapping, name)
 	var out []splice
 	switch {
-	case key == nil && isFlow(d.root):
-		at := d.offset(d.root.Content[0])
-		return []splice{{at, at, "addons: [" + flowItem + "], "}}
+	case len(mapping.Content) == 0:
+		return nil
+	case key == nil && isFlow(mapping):
+		for _, end := range d.after('}', d.offset(mapping)) {
+			at := len(strings.TrimRight(d.text[:end-1], " \t\r\n,"))
+			out = append(out, splice{at, at, ", " + name + ": [" + added.flow + "]"})
+		}
+		return out
 	case key == nil:
-		indent := d.root.Content[0].Column - 1
-		for line := len(d.lines); line > d.root.Line; line-- {
-			out = append(out, d.insertLines(line, spaces(indent)+"addons:\n"+blockItem(indent+2, indent+4, fields)))
+		indent := mapping.Content[0].Column - 1
+		last := len(d.lines)
+		if mapping != d.root {
+			_, last = d.itemLines(mapping)
+		}
+		for line := last; line > mapping.Line; line-- {
+			out = append(out, d.insertLines(line, spaces(indent)+name+":\n"+blockItem(indent+2, indent+4, added.lines)))
 		}
 		return out
 	case len(list.Content) > 0 && !isFlow(list):
@@ -35,10 +51,10 @@ func (d *document) appendItem(fields []string) []splice {
 		first, end := d.itemLines(last)
 		dash := indentOf(d.line(first))
 		for line := end; line <= len(d.lines); line++ {
-			out = append(out, d.insertLines(line, blockItem(dash, max(dash+2, last.Column-1), fields)))
+			out = append(out, d.insertLines(line, blockItem(dash, max(dash+2, last.Column-1), added.lines)))
 		}
 		return out
-	case len(list.Content) == 0 && !isFlow(d.root):
+	case len(list.Content) == 0 && !isFlow(mapping):
 		// `addons:`, `addons: []` and `addons: null` become a block list, and keep their comment.
 		line := d.line(key.Line)
 		head, _, _ := strings.Cut(line, ":")
@@ -47,11 +63,11 @@ func (d *document) appendItem(fields []string) []splice {
 		} else {
 			head += ":"
 		}
-		out = append(out, splice{d.start(key.Line), d.start(key.Line + 1), head + "\n" + blockItem(key.Column+1, key.Column+3, fields)})
+		out = append(out, splice{d.start(key.Line), d.start(key.Line + 1), head + "\n" + blockItem(key.Column+1, key.Column+3, added.lines)})
 	}
 	for _, end := range d.after(']', d.offset(list)) {
 		at := len(strings.TrimRight(d.text[:end-1], " \t\r\n"))
-		out = append(out, splice{at, at, ", " + flowItem}, splice{end - 1, end - 1, flowItem}, splice{end - 1, end - 1, ", " + flowItem})
+		out = append(out, splice{at, at, ", " + added.flow}, splice{end - 1, end - 1, added.flow}, splice{end - 1, end - 1, ", " + added.flow})
 	}
 	return out
 }
@@ -80,8 +96,7 @@ func (d *document) itemLines(item *yaml.Node) (first, end int) {
 	return first, end
 }
 
-func (d *document) removeItem(index int) []splice {
-	_, list := field(d.root, "addons")
+func (d *document) removeItem(list *yaml.Node, index int) []splice {
 	item := list.Content[index]
 	var out []splice
 	if !isFlow(list) {

@@ -105,6 +105,19 @@ func DecodeVersioned(name string, data []byte, kind string, into any, later ...s
 // ItemLines returns the line of each item of a top-level list, for errors found after decoding.
 func ItemLines(data []byte, key string) []int {
 	n, _ := single("", data)
+	return itemLines(n, key)
+}
+
+// InnerItemLines is ItemLines for a list in an item of a top-level list.
+func InnerItemLines(data []byte, key string, index int, innerKey string) []int {
+	n, _ := single("", data)
+	if list := child(n, key); list != nil && index < len(list.Content) {
+		return itemLines(target(list.Content[index]), innerKey)
+	}
+	return nil
+}
+
+func itemLines(n *yaml.Node, key string) []int {
 	var lines []int
 	if list := child(n, key); list != nil {
 		for _, item := range list.Content {

@@ -39,6 +39,7 @@ func (f *clusterFlags) addChangeFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.Unset, "unset", nil, "Forget what the last install was given for these variables.")
 	flags.BoolVar(&o.ResetSettings, "reset-settings", false, "Forget the variables, mirrors and --no-digests of the last install.")
 	flags.BoolVar(&o.Adopt, "adopt", false, "Take over what kubectl, Helm or another set installed.")
+	flags.BoolVar(&o.RetireHelmReleases, "retire-helm-releases", false, "Delete Helm's records of the adopted releases, so that a later \"helm uninstall\" deletes nothing.")
 	flags.BoolVar(&o.Recreate, "recreate", false, "Delete and create an object whose immutable field changed.")
 	flags.StringArrayVar(&o.ReplaceCRDs, "replace-crd", nil, "Delete and create this CRD if it cannot be updated and has no objects. Repeatable.")
 	flags.BoolVar(&o.ReplaceCNI, "replace-cni", false, "Install the chosen CNI although the cluster has another.")

@@ -26,6 +26,8 @@ type app struct {
 	genericiooptions.IOStreams
 	kube *genericclioptions.ConfigFlags
 	dir  string
+	// environment is the value of -e.
+	environment string
 	// verbosity is the value of -v.
 	verbosity int
 

@@ -25,6 +25,8 @@ type Request struct {
 	ReplaceCRDs                                       []string
 
 	NoDeleteHooks bool
+	// RetireHelmReleases deletes Helm's records of the adopted releases.
+	RetireHelmReleases bool
 	// Rotate names the addons whose generated values are made again.
 	Rotate []string
 

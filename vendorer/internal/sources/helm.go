@@ -45,6 +45,16 @@ func (s *session) helm(source manifests.HelmSource) ([]*unstructured.Unstructure
 }
 
 func (s *session) values(source manifests.HelmSource) (values map[string]any, err error) {
+	for _, layer := range source.Layers() {
+		values, err = s.layValues(values, layer)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (s *session) layValues(values map[string]any, source manifests.HelmSource) (map[string]any, error) {
 	for _, name := range source.ValuesFiles {
 		file, err := s.open(s.fill(name), preferDownload)
 		if err != nil {

@@ -1,0 +1,114 @@
+package setfile
+
+import (
+	"fmt"
+	"slices"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"example.com/kubectl-addons/manifests"
+)
+
+// AddEnvironment appends an environment to the set's list.
+func AddEnvironment(data []byte, e manifests.Environment) ([]byte, error) {
+	d, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	added, err := newItem(e)
+	if err != nil {
+		return nil, err
+	}
+	d.want["environments"] = append(listIn(d.want, "environments"), added.value)
+	return d.apply("add the environment "+e.Name, d.appendItem(d.root, "environments", added))
+}
+
+// AddTo appends an entry to an environment's list of addons.
+func AddTo(data []byte, environment string, a manifests.Addon) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	added, err := newItem(a)
+	if err != nil {
+		return nil, err
+	}
+	e.want["addons"] = append(listIn(e.want, "addons"), added.value)
+	return d.apply(fmt.Sprintf("add %s to %s", a.Name, environment), d.appendItem(e.node, "addons", added))
+}
+
+// SetVersionIn writes an addon's version for one environment, which gets an entry for it if it has none.
+func SetVersionIn(data []byte, environment string, a manifests.Addon, version string) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	index := e.indexOf(a)
+	if index < 0 {
+		entry := manifests.Addon{Name: a.Name, Version: version}
+		if d.countNamed(a.Name) > 1 {
+			entry.Type = a.Type
+		}
+		return AddTo(data, environment, entry)
+	}
+	listIn(e.want, "addons")[index].(map[string]any)["version"] = version
+	var candidates []splice
+	if _, list := field(e.node, "addons"); list != nil && index < len(list.Content) {
+		candidates = d.setField(list.Content[index], "version", version, "name")
+	}
+	return d.apply(fmt.Sprintf("set version %s for %s in %s", version, a.Name, environment), candidates)
+}
+
+// RemoveFrom drops an environment's entry for an addon, if it has one.
+func RemoveFrom(data []byte, environment string, a manifests.Addon) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	index := e.indexOf(a)
+	if index < 0 {
+		return data, nil
+	}
+	e.want["addons"] = slices.Delete(listIn(e.want, "addons"), index, index+1)
+	var candidates []splice
+	if _, list := field(e.node, "addons"); list != nil && index < len(list.Content) {
+		candidates = d.removeItem(list, index)
+	}
+	return d.apply(fmt.Sprintf("remove %s from %s", a.Name, environment), candidates)
+}
+
+// environment is an item of `environments`, and the value that it must have after the edit.
+type environment struct {
+	manifests.Environment
+	node *yaml.Node
+	want map[string]any
+}
+
+func parseEnvironment(data []byte, name string) (*document, environment, error) {
+	d, err := parse(data)
+	if err != nil {
+		return nil, environment{}, err
+	}
+	index := slices.Index(d.set.EnvironmentNames(), name)
+	_, list := field(d.root, "environments")
+	if index < 0 || list == nil || index >= len(list.Content) {
+		return nil, environment{}, fmt.Errorf("%s has no environment %q of its own to edit", manifests.SetFile, name)
+	}
+	return d, environment{d.set.Environments[index], list.Content[index], listIn(d.want, "environments")[index].(map[string]any)}, nil
+}
+
+func (e environment) indexOf(a manifests.Addon) int {
+	return slices.IndexFunc(e.Addons, func(b manifests.Addon) bool {
+		return b.Name == a.Name && (b.Type == a.Type || b.Type == "" || a.Type == "")
+	})
+}
+
+func (d *document) countNamed(name string) int {
+	count := 0
+	for _, a := range d.set.Addons {
+		if a.Name == name {
+			count++
+		}
+	}
+	return count
+}
