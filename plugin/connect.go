@@ -27,7 +27,8 @@ type connection struct {
 	cluster  *snapshot.Snapshot
 	reporter *report.Reporter
 	// lease is set for a run that may write.
-	lease *inventory.Lease
+	lease       *inventory.Lease
+	environment scope.Environment
 }
 
 // connect takes the snapshot. A run that may write first makes sure that no other is at work.
@@ -61,29 +62,40 @@ func connectAndLoad(ctx context.Context, config *rest.Config, w *manifests.Works
 	if err != nil {
 		return nil, scope.Workspace{}, err
 	}
+	announceEnvironment(c.environment, c.reporter)
 	return c, c.withFactsToInstall(ctx, workspace, o), nil
 }
 
-// connectAndRead reads the workspace's files while it waits for the cluster.
+// connectAndRead reads the workspace's files while it waits for the cluster, unless only that can tell the environment.
 func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
 	var addons []*addon.Addon
 	var loading sync.WaitGroup
-	loading.Go(func() { addons = addon.LoadAll(w) })
+	proposed, _, _ := narrowOffline(w, o) // narrow has the last word
+	if proposed != nil {
+		loading.Go(func() { addons = addon.LoadAll(proposed) })
+	}
 	c, err := connect(ctx, config, o, mayWrite)
 	loading.Wait()
 	if err != nil {
 		return nil, scope.Workspace{}, err
+	}
+	w, err = c.narrow(w, o)
+	if err != nil {
+		return nil, scope.Workspace{}, err
+	}
+	if w != proposed {
+		addons = addon.LoadAll(w)
 	}
 	return c, resolve(w, addons, c.cluster.Inventory, o, c.reporter), nil
 }
 
 // resolve lays the options over what the cluster remembers, and has the reporter hide the secrets among them.
 func resolve(w *manifests.Workspace, addons []*addon.Addon, inv *inventory.Inventory, o Options, reporter *report.Reporter) scope.Workspace {
-	settings := scope.ResolveSettings(w.Set, inv, o.given())
+	settings := scope.ResolveSettings(w.Set, inv, o.given(w, reporter))
 	for _, secret := range settings.Secrets {
 		reporter.Hide(secret)
 	}
-	return scope.Workspace{Set: w.Set, Lock: w.Lock, All: addons, Settings: settings, Origin: cmp.Or(o.Origin, w.Dir)}
+	return scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment, All: addons, Settings: settings, Origin: cmp.Or(o.Origin, w.Dir)}
 }
 
 // carryOut refuses, shows or executes a plan, as the plan and the options say.
@@ -110,7 +122,7 @@ func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Re
 	if err != nil {
 		return nil, err
 	}
-	result := view.result(p.Set, done.Effects)
+	result := view.result(p, done.Effects)
 	result.NotRestored = redactAll(c.reporter, done.NotRestored)
 	return result, failure(ctx, result, done.RolledBack)
 }

@@ -14,7 +14,7 @@ import (
 // unless it leaves an object uncompared.
 func Diff(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (*Result, error) {
 	o.DryRun = DryRunServer
-	if err := o.checkForInstall(w.Set); err != nil {
+	if err := o.checkForInstall(w); err != nil {
 		return nil, err
 	}
 	c, workspace, err := connectAndLoad(ctx, config, w, o, false)

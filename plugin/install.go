@@ -16,7 +16,7 @@ import (
 // begun, the Result comes back even with an error. Config may be nil for a client-side dry run.
 func Install(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (result *Result, err error) {
 	defer func() { err = typed(err) }()
-	if err := o.checkForInstall(w.Set); err != nil {
+	if err := o.checkForInstall(w); err != nil {
 		return nil, err
 	}
 	if o.DryRun == DryRunClient {
@@ -34,7 +34,12 @@ func Install(ctx context.Context, config *rest.Config, w *manifests.Workspace, o
 }
 
 func planOffline(config *rest.Config, w *manifests.Workspace, o Options) (*Result, error) {
+	w, environment, err := narrowOffline(w, o)
+	if err != nil {
+		return nil, err
+	}
 	reporter := o.reporter()
+	announceEnvironment(environment, reporter)
 	workspace := resolve(w, addon.LoadAll(w), &inventory.Inventory{}, o, reporter).WithoutCluster()
 	p, err := plan.Offline(workspace, func() (string, error) { return o.Cloud.provider(config) }, o.request())
 	if err != nil {

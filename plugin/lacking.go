@@ -13,6 +13,10 @@ import (
 // Lacking returns those of the named addons that the cluster has in no form, and for each of the others what it has.
 // Any CNI counts for a CNI, and any cluster DNS for one that ships the kube-dns Service.
 func Lacking(ctx context.Context, config *rest.Config, w *manifests.Workspace, names []string) (lacking, present []string, err error) {
+	w, err = w.ForEnvironment(w.Environment)
+	if err != nil {
+		return nil, nil, err
+	}
 	named, err := w.Set.Select(names)
 	if err != nil {
 		return nil, nil, err

@@ -28,7 +28,7 @@ const (
 )
 
 // Options shape a run. The zero value installs the whole set, waits, and consents to nothing.
-// A verb ignores the fields that it does not read:
+// Every verb reads Context and SwitchEnvironment, and ignores the other fields that it does not read:
 //
 //   - Install reads all of them.
 //   - Diff reads all but DryRun, Timeout and Confirm.
@@ -40,9 +40,11 @@ type Options struct {
 	// CNI chooses the primary CNI, or "none", in place of the set's `cni`.
 	CNI string
 
-	// Context is the name of the kubeconfig context, for the `contexts` of the set's environments.
+	// Context is the name of the kubeconfig context, for the `contexts` of the set's environments. A run is for the
+	// environment that its workspace is narrowed to, else the context's, else the one that the cluster remembers.
 	Context string
 	// SwitchEnvironment names the environment that the cluster is to be from now on, whatever it remembers and `contexts` say.
+	// For a set without environments it takes "none". Only Install records it.
 	SwitchEnvironment string
 
 	// Variables, Mirrors (FROM=TO) and NoDigests are laid over those of the set's last install.
@@ -104,15 +106,15 @@ type Event struct {
 }
 
 // checkForInstall needs no cluster, and so comes first.
-func (o Options) checkForInstall(set manifests.Set) error {
+func (o Options) checkForInstall(w *manifests.Workspace) error {
 	if err := o.checkManner(); err != nil {
 		return err
 	}
 	if o.Atomic && (o.ReplaceCNI || len(o.ReplaceCRDs) > 0) {
 		return errors.New("--atomic cannot undo --replace-cni or --replace-crd; run those on their own")
 	}
-	_, nameErr := set.Select(o.Names)
-	return errors.Join(nameErr, o.checkSettings(set))
+	_, nameErr := w.Set.Select(o.Names)
+	return errors.Join(nameErr, o.checkSettings(w))
 }
 
 func (o Options) checkManner() error {
@@ -125,18 +127,22 @@ func (o Options) checkManner() error {
 	return nil
 }
 
-func (o Options) checkSettings(set manifests.Set) error {
+func (o Options) checkSettings(w *manifests.Workspace) error {
 	_, mirrorErr := mirror.Parse(o.Mirrors)
 	unset := map[string]string{}
 	for _, name := range o.Unset {
 		unset[name] = ""
 	}
-	return errors.Join(mirrorErr, variables.CheckNames(set.Addons, o.Variables), variables.CheckNames(set.Addons, unset))
+	declaring := variables.Declaring(w)
+	return errors.Join(mirrorErr, variables.CheckNames(declaring, o.Variables), variables.CheckNames(declaring, unset))
 }
 
-func (o Options) given() scope.Given {
+func (o Options) given(w *manifests.Workspace, reporter *report.Reporter) scope.Given {
 	mirrors, _ := mirror.Parse(o.Mirrors) // see checkSettings
-	return scope.Given{Variables: o.Variables, Mirrors: mirrors, NoDigests: o.NoDigests, Reset: o.ResetSettings, Unset: o.Unset, Adopt: o.Adopt}
+	return scope.Given{
+		Environment: w.Environment, Variables: o.variablesFor(w.Set, reporter), Mirrors: mirrors, NoDigests: o.NoDigests,
+		Reset: o.ResetSettings, Unset: o.Unset, Adopt: o.Adopt,
+	}
 }
 
 func (o Options) request() plan.Request {

@@ -8,8 +8,10 @@ import (
 
 // Result is what a run did or, for a dry run or a diff, would do.
 type Result struct {
-	Set    string `json:"set"`
-	DryRun DryRun `json:"dryRun,omitempty"`
+	Set string `json:"set"`
+	// Environment is "" for a set that has none.
+	Environment string `json:"environment,omitempty"`
+	DryRun      DryRun `json:"dryRun,omitempty"`
 	// Addons are in the order of the plan.
 	Addons   []AddonResult `json:"addons"`
 	Warnings []string      `json:"warnings,omitempty"`

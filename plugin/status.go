@@ -13,6 +13,8 @@ import (
 // StatusReport is a set's state on a cluster.
 type StatusReport struct {
 	Set string `json:"set"`
+	// Environment is the one that the cluster was compared with, or "" for a set that has none.
+	Environment string `json:"environment,omitempty"`
 	// CNI is the one that the cluster has recorded.
 	CNI      string        `json:"cni,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
@@ -76,7 +78,7 @@ func (r *StatusReport) Differs() bool {
 
 // Status compares the cluster with the workspace. It writes nothing, and needs no secret variable.
 func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (*StatusReport, error) {
-	if err := o.checkSettings(w.Set); err != nil {
+	if err := o.checkSettings(w); err != nil {
 		return nil, err
 	}
 	c, workspace, err := connectAndRead(ctx, config, w, o, false)
@@ -88,7 +90,7 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 	if err != nil {
 		return nil, err
 	}
-	result := &StatusReport{Set: w.Set.Name, CNI: c.cluster.Inventory.CNI().Name, Addons: []AddonStatus{}}
+	result := &StatusReport{Set: w.Set.Name, Environment: workspace.Environment, CNI: c.cluster.Inventory.CNI().Name, Addons: []AddonStatus{}}
 	for _, a := range addons {
 		for _, secret := range a.Secrets {
 			c.reporter.Hide(secret)

@@ -24,7 +24,11 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 	}
 	request := plan.Request{Names: o.Names, Purge: o.Purge, Adopt: o.Adopt, NoDeleteHooks: o.NoDeleteHooks}
 	if o.DryRun == DryRunClient && config == nil {
-		p, err := plan.UninstallOffline(w.Set, w.Lock, request)
+		w, _, err := narrowOffline(w, o)
+		if err != nil {
+			return nil, err
+		}
+		p, err := plan.UninstallOffline(scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment}, request)
 		if err != nil {
 			return nil, err
 		}
@@ -34,7 +38,12 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock}, c.cluster, plan.Connected{Client: c.client}, request)
+	w, err = c.narrow(w, o)
+	if err != nil {
+		return nil, err
+	}
+	announceEnvironment(c.environment, c.reporter)
+	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment}, c.cluster, plan.Connected{Client: c.client}, request)
 	if err != nil {
 		return nil, err
 	}

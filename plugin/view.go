@@ -24,7 +24,7 @@ func (v view) outline(p *plan.Plan) *Result {
 	for i := range effects {
 		effects[i].Outcome = report.Planned
 	}
-	return v.result(p.Set, effects)
+	return v.result(p, effects)
 }
 
 // preview shows what a plan would come to.
@@ -32,11 +32,11 @@ func (v view) preview(p *plan.Plan) *Result {
 	for _, consent := range p.Consents {
 		v.reporter.Warn("this will need consent: %s", consent)
 	}
-	return v.result(p.Set, p.Effects())
+	return v.result(p, p.Effects())
 }
 
-func (v view) result(set string, effects []plan.Effect) *Result {
-	result := &Result{Set: set, DryRun: v.dryRun, Addons: []AddonResult{}, Warnings: v.reporter.Warnings()}
+func (v view) result(p *plan.Plan, effects []plan.Effect) *Result {
+	result := &Result{Set: p.Set, Environment: p.Environment, DryRun: v.dryRun, Addons: []AddonResult{}, Warnings: v.reporter.Warnings()}
 	for _, e := range effects {
 		result.Addons = append(result.Addons, v.addon(e))
 	}

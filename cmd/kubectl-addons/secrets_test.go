@@ -134,7 +134,7 @@ func (w *secretWorld) carry() {
 	b, err := bundle.Open(w.bundle)
 	must(w.t, err)
 	defer b.Close()
-	w.searchFiles("the bundle", b.FS(), nil)
+	w.searchFiles("the bundle", b.Workspace().FS, nil)
 	w.runBoth(0, "bundle", "push", w.bundle, w.server.Registry+"/inside")
 	w.run(2, "bundle", "push", w.bundle, w.login("a push's destination")+w.server.Registry)
 	w.run(2, "export", "flux", "--repo", "https://"+w.login("an export's repository")+"example.test/r.git")

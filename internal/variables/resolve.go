@@ -10,6 +10,35 @@ import (
 	"example.com/kubectl-addons/manifests"
 )
 
+// Declaring returns the addons whose variables may be given: those of every environment, enabled or not.
+// So one values file serves them all.
+func Declaring(w *manifests.Workspace) []manifests.Addon {
+	addons := slices.Concat(w.Set.Addons, w.Listed())
+	for _, e := range w.Set.Environments {
+		addons = append(addons, e.Addons...)
+		if narrowed, err := w.ForEnvironment(e.Name); err == nil {
+			addons = append(addons, narrowed.Set.Addons...)
+		}
+	}
+	return addons
+}
+
+// OnlyDeclared returns the given values that one of the addons declares, and the names of the others.
+func OnlyDeclared(addons []manifests.Addon, given map[string]string) (values map[string]string, others []string) {
+	values = map[string]string{}
+	for _, a := range addons {
+		for name := range a.Variables {
+			if value, ok := given[name]; ok {
+				values[name] = value
+			}
+		}
+	}
+	return values, slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool {
+		_, declared := values[name]
+		return declared
+	})
+}
+
 // CheckNames refuses a given value that no addon declares, since it is likely a typing mistake.
 func CheckNames(addons []manifests.Addon, given map[string]string) error {
 	var declared []string

@@ -125,8 +125,8 @@ func TestRoundTrip(t *testing.T) {
 
 	b := must(Open(s.file))
 	defer b.Close()
-	must(fs.ReadFile(b.FS(), objectFile))
-	if _, err := fs.Stat(b.FS(), "secrets.env"); err == nil {
+	must(fs.ReadFile(b.Workspace().FS, objectFile))
+	if _, err := fs.Stat(b.Workspace().FS, "secrets.env"); err == nil {
 		t.Error("a file that install does not read is in the bundle")
 	}
 	address, uploads := privateRegistry(t)

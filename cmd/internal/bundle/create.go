@@ -30,9 +30,10 @@ type CreateOptions struct {
 
 // Created describes a new bundle.
 type Created struct {
-	File   string  `json:"file"`
-	Bytes  int64   `json:"bytes"`
-	Images []Image `json:"images"`
+	File        string  `json:"file"`
+	Environment string  `json:"environment,omitempty"`
+	Bytes       int64   `json:"bytes"`
+	Images      []Image `json:"images"`
 	// ResumedBytes were kept from an interrupted run.
 	ResumedBytes int64 `json:"resumedBytes"`
 	// Warnings name the images that the bundle cannot carry.
@@ -40,7 +41,7 @@ type Created struct {
 }
 
 // Create writes w and all platforms of its images to path. It works in path.partial, from which
-// the next call resumes. The same workspace always gives the same bytes.
+// the next call resumes. The same workspace always gives the same bytes. One with environments must be narrowed to one.
 func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOptions) (*Created, error) {
 	if err := checkReplaceable(path); err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func Create(ctx context.Context, w *manifests.Workspace, path string, o CreateOp
 	if err != nil {
 		return nil, err
 	}
-	created := &Created{File: path}
+	created := &Created{File: path, Environment: w.Environment}
 	created.Images, err = imagesOf(w)
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (p *plan) write(ctx context.Context, file *os.File, workspace v1.Hash, o Cr
 		return err
 	}
 	frame := &tarFrame{file: file}
-	regions, err := p.layOut(frame, workspace)
+	regions, err := p.layOut(frame, workspace, created.Environment)
 	if err != nil {
 		return err
 	}
@@ -130,12 +131,16 @@ func (p *plan) write(ctx context.Context, file *os.File, workspace v1.Hash, o Cr
 
 // layOut writes all but the downloads, and returns where those go. They come before the workspace,
 // so that an edit to it between two runs moves none of them.
-func (p *plan) layOut(frame *tarFrame, workspace v1.Hash) (map[v1.Hash]region, error) {
+func (p *plan) layOut(frame *tarFrame, workspace v1.Hash, environment string) (map[v1.Hash]region, error) {
 	index, err := p.index()
 	if err != nil {
 		return nil, err
 	}
-	h, err := json.Marshal(head{APIVersion: yamlfile.APIVersion, Kind: headKind, Index: digestOf(index).String(), Workspace: workspace.String()})
+	version := yamlfile.APIVersion
+	if environment != "" {
+		version = withEnvironment
+	}
+	h, err := json.Marshal(head{APIVersion: version, Kind: headKind, Index: digestOf(index).String(), Workspace: workspace.String(), Environment: environment})
 	if err != nil {
 		return nil, err
 	}

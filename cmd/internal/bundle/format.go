@@ -10,12 +10,16 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
 )
 
 const (
-	headFile      = "kubectl-addons.json"
-	headKind      = "AddonBundle"
+	headFile = "kubectl-addons.json"
+	headKind = "AddonBundle"
+	// withEnvironment is the format of a bundle for one environment, which earlier releases must refuse.
+	withEnvironment = yamlfile.APIVersion + ".1"
+
 	indexFile     = "index.json"
 	layoutFile    = "oci-layout"
 	layoutContent = `{"imageLayoutVersion":"1.0.0"}`
@@ -39,6 +43,8 @@ type head struct {
 	Index      string `json:"index"`
 	// Workspace is the digest of a zip archive.
 	Workspace string `json:"workspace"`
+	// Environment is the only one of the workspace's whose files and images are there.
+	Environment string `json:"environment,omitempty"`
 }
 
 // Image is one image of a bundle.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"runtime"
 	"slices"
@@ -14,13 +13,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-addons/internal/yamlfile"
+	"example.com/kubectl-addons/manifests"
 )
 
 // Bundle is an archive that has been checked from end to end.
 type Bundle struct {
 	file      *os.File
 	files     map[string]region
-	workspace fs.FS
+	workspace *manifests.Workspace
 	images    []Image
 	// roots holds each image's top manifest, by digest.
 	roots map[string]v1.Descriptor
@@ -40,8 +40,8 @@ func Open(path string) (*Bundle, error) {
 	return b, nil
 }
 
-// FS returns the workspace. It stays valid after Close.
-func (b *Bundle) FS() fs.FS { return b.workspace }
+// Workspace is narrowed to the bundle's environment, if it has one. It stays valid after Close.
+func (b *Bundle) Workspace() *manifests.Workspace { return b.workspace }
 
 // Close releases the file.
 func (b *Bundle) Close() error { return b.file.Close() }
@@ -54,7 +54,7 @@ func (b *Bundle) load(path string) error {
 		return fmt.Errorf("%s is damaged, or was not written by `kubectl addons bundle create`: %w", path, err)
 	}
 	var h head
-	if err := yamlfile.DecodeVersioned("bundle "+path, data, headKind, &h); err != nil {
+	if err := yamlfile.DecodeVersioned("bundle "+path, data, headKind, &h, withEnvironment); err != nil {
 		return err
 	}
 	err = scanErr
@@ -85,11 +85,11 @@ func (b *Bundle) verify(h head) error {
 	if err != nil {
 		return err
 	}
-	w, err := unpackWorkspace(packed)
+	w, err := unpackWorkspace(packed, h.Environment)
 	if err != nil {
 		return err
 	}
-	b.workspace = w.FS
+	b.workspace = w
 	b.images, err = imagesOf(w)
 	if err != nil {
 		return err

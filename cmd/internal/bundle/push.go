@@ -30,6 +30,7 @@ type PushOptions struct {
 
 // Pushed says where a bundle's images now are.
 type Pushed struct {
+	Environment string `json:"environment,omitempty"`
 	// Images have their new names.
 	Images []Image `json:"images"`
 	// Mirrors are the FROM=TO rules that relocate the workspace to them.
@@ -58,7 +59,7 @@ func (b *Bundle) Push(ctx context.Context, destination string, o PushOptions) (*
 	if !destinationForm.MatchString(destination) {
 		return nil, fmt.Errorf("the destination must be REGISTRY or REGISTRY/PREFIX, with no scheme or tag, such as registry.example.com/addons")
 	}
-	pushed := &Pushed{Images: []Image{}, Mirrors: []string{}}
+	pushed := &Pushed{Environment: b.workspace.Environment, Images: []Image{}, Mirrors: []string{}}
 	uploads, err := b.route(destination, o.PlainHTTP, pushed)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"testing/fstest"
@@ -41,40 +42,79 @@ func workspaceFiles(w *manifests.Workspace) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files[manifests.SetFile], err = portableSet(w.Set)
+	files[manifests.SetFile], err = portableSet(w)
 	if err != nil {
 		return nil, err
 	}
-	files[lock.FileName], err = portableLock(w.Lock, files[manifests.SetFile])
+	files[lock.FileName], err = portableLock(w, files[manifests.SetFile])
 	return files, err
 }
 
 // portableSet writes the set out anew, since addons.yaml and the catalog may hold credentials, even in
 // comments. Its recipes are already applied, so it needs no catalog.
-func portableSet(set manifests.Set) ([]byte, error) {
+func portableSet(w *manifests.Workspace) ([]byte, error) {
+	set := w.Set
 	set.Catalog = ""
 	set.Addons = slices.Clone(set.Addons)
 	for i, addon := range set.Addons {
 		set.Addons[i].Recipe = ""
+		set.Addons[i].Enabled = nil
 		set.Addons[i].Source = addon.Source.Redacted()
+	}
+	// Of the other environments, the guard needs the names and the contexts, and nothing else travels.
+	set.Environments = nil
+	for _, e := range w.Set.Environments {
+		portable := manifests.Environment{Name: e.Name, Contexts: e.Contexts}
+		if e.Name == w.Environment {
+			portable.Addons = overrides(set.Addons)
+		}
+		set.Environments = append(set.Environments, portable)
 	}
 	return yaml.Marshal(set)
 }
 
+// overrides restates the values that the set gives in place of a fact of the cluster. As mere defaults, they would yield to it.
+func overrides(addons []manifests.Addon) []manifests.Addon {
+	var entries []manifests.Addon
+	for _, addon := range addons {
+		values := map[string]manifests.Variable{}
+		for name, v := range addon.Variables {
+			if addon.Overrides(name) {
+				values[name] = manifests.Variable{Default: v.Default}
+			}
+		}
+		if len(values) > 0 {
+			entries = append(entries, manifests.Addon{Type: addon.Type, Name: addon.Name, Variables: values})
+		}
+	}
+	return entries
+}
+
+func openEnvironment(files fs.FS, environment string) (*manifests.Workspace, error) {
+	w, err := manifests.Open(files)
+	if err != nil {
+		return nil, err
+	}
+	return w.ForEnvironment(environment)
+}
+
 // portableLock returns the lock that matches a portable set.
-func portableLock(original *lock.Lock, set []byte) ([]byte, error) {
-	w, err := manifests.Open(fstest.MapFS{manifests.SetFile: {Data: set}})
+func portableLock(original *manifests.Workspace, set []byte) ([]byte, error) {
+	w, err := openEnvironment(fstest.MapFS{manifests.SetFile: {Data: set}}, original.Environment)
 	if err != nil {
 		return nil, err
 	}
 	var portable lock.Lock
 	for _, addon := range w.Set.Addons {
-		locked := original.Find(addon.ID())
+		locked := original.Lock.Find(addon.ID())
 		if locked == nil {
 			continue // its cloud chooses the version
 		}
 		entry := *locked
 		entry.Recipe = nil
+		if w.Environment != "" {
+			entry.Environments = []string{w.Environment}
+		}
 		entry.Inputs = w.Set.LockEntry(addon).Inputs
 		portable.Addons = append(portable.Addons, entry)
 	}
@@ -102,7 +142,7 @@ func packWorkspace(w *manifests.Workspace) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func unpackWorkspace(packed []byte) (*manifests.Workspace, error) {
+func unpackWorkspace(packed []byte, environment string) (*manifests.Workspace, error) {
 	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil {
 		return nil, err
@@ -114,7 +154,7 @@ func unpackWorkspace(packed []byte) (*manifests.Workspace, error) {
 		}
 		room -= f.UncompressedSize64
 	}
-	w, err := manifests.Open(archive)
+	w, err := openEnvironment(archive, environment)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,9 @@ func (a *app) bundleCreateCommand() *cobra.Command {
 		Short: "Write the workspace and its images to one file",
 		Long: `Write the vendored workspace, and every platform of every image in its lock, as
 one OCI layout archive. An interrupted run leaves FILE.partial, from which the
-same command resumes. Registries are read with Docker's credentials.`,
+same command resumes. Registries are read with Docker's credentials.
+
+A bundle holds one environment, and no file, value or image of the others.`,
 		Example: `  kubectl addons bundle create addons.tar
 
   # Read Docker Hub's images from a cache
@@ -46,6 +48,10 @@ same command resumes. Registries are read with Docker's credentials.`,
 				return err
 			}
 			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			w, err = a.oneEnvironment(w)
 			if err != nil {
 				return err
 			}
@@ -62,12 +68,17 @@ same command resumes. Registries are read with Docker's credentials.`,
 				if created.ResumedBytes > 0 {
 					fmt.Fprintf(a.ErrOut, "resumed: %s were already there\n", byteSize(created.ResumedBytes))
 				}
-				_, err := fmt.Fprintf(a.Out, "wrote %s (%s): addons %d, images %d\n", created.File, byteSize(created.Bytes), len(w.Set.Addons), len(created.Images))
+				content := fmt.Sprintf("addons %d, images %d", len(w.Set.Addons), len(created.Images))
+				if created.Environment != "" {
+					content = "environment " + created.Environment + ", " + content
+				}
+				_, err := fmt.Fprintf(a.Out, "wrote %s (%s): %s\n", created.File, byteSize(created.Bytes), content)
 				return err
 			})
 		},
 	}
 	cmd.Flags().StringArrayVar(&mirrors, "mirror", nil, "Read images from another registry, as `FROM=TO`. Repeatable; adds to "+mirrorVariable+". The bundle keeps the original names.")
+	a.addEnvironmentFlag(cmd, "the only one")
 	addFormatFlag(cmd, &out)
 	return cmd
 }
@@ -90,6 +101,9 @@ registry has are not sent again, so the same command resumes.`,
 				return err
 			}
 			defer b.Close()
+			if err := a.checkBundleEnvironment(args[0], b); err != nil {
+				return err
+			}
 			progress := newByteProgress(a.ErrOut, "pushing")
 			pushed, err := b.Push(cmd.Context(), args[1], bundle.PushOptions{PlainHTTP: plainHTTP, Progress: progress.show})
 			progress.end()
@@ -100,8 +114,21 @@ registry has are not sent again, so the same command resumes.`,
 		},
 	}
 	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "Allow a registry without TLS, and send its login unencrypted. One on loopback needs no flag.")
+	a.addEnvironmentFlag(cmd, "the bundle's, and another is refused")
 	addFormatFlag(cmd, &out)
 	return cmd
+}
+
+// checkBundleEnvironment holds a bundle to -e.
+func (a *app) checkBundleEnvironment(file string, b *bundle.Bundle) error {
+	switch has := b.Workspace().Environment; {
+	case a.environment == "" || a.environment == has:
+		return nil
+	case has == "":
+		return fmt.Errorf("%s was made of a set without environments: leave out -e, or make a bundle with `kubectl addons bundle create -e %s`", file, shellescape.Quote(a.environment))
+	default:
+		return fmt.Errorf("%s holds only the environment %s: make another with `kubectl addons bundle create -e %s`", file, has, shellescape.Quote(a.environment))
+	}
 }
 
 func (a *app) printPushed(file string, pushed *bundle.Pushed, out format) error {
@@ -109,6 +136,9 @@ func (a *app) printPushed(file string, pushed *bundle.Pushed, out format) error 
 		a.warn(warning)
 	}
 	install := "kubectl addons install --bundle " + shellescape.Quote(file)
+	if pushed.Environment != "" {
+		install += " -e " + pushed.Environment
+	}
 	for _, rule := range pushed.Mirrors {
 		install += " --mirror " + shellescape.Quote(rule)
 	}

@@ -49,6 +49,21 @@ func (f *clusterFlags) addChangeFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.Rotate, "rotate", nil, "Make the generated passwords, keys and certificates of these addons again.")
 }
 
+// addClusterEnvironmentFlags adds -e, and the one flag that overrules the guard. usage says what the verb does with that.
+func (a *app) addClusterEnvironmentFlags(cmd *cobra.Command, f *clusterFlags, usage string) {
+	a.addEnvironmentFlag(cmd, "the context's, else the one that the cluster remembers")
+	cmd.Flags().StringVar(&f.options.SwitchEnvironment, "switch-environment", "", usage+`, whatever it remembers and the set's contexts say. "none" is for a set without environments.`)
+	_ = cmd.RegisterFlagCompletionFunc("switch-environment", completeFrom(a.environmentNames))
+}
+
+// namedEnvironment narrows a workspace to -e. Without it, each cluster decides.
+func (a *app) namedEnvironment(w *manifests.Workspace) (*manifests.Workspace, error) {
+	if a.environment == "" {
+		return w, nil
+	}
+	return w.ForEnvironment(a.environment)
+}
+
 // addWriteFlags adds what install and uninstall share.
 func (f *clusterFlags) addWriteFlags(cmd *cobra.Command, waitUsage string) {
 	flags := cmd.Flags()
@@ -113,15 +128,19 @@ func moveLoginOutOfHost(config *rest.Config) {
 }
 
 // target resolves the flags for the cluster that kube selects. offline lets a plan be made without one.
-func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptions.ConfigFlags, set manifests.Set, d *display, offline bool) (*target, error) {
+func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptions.ConfigFlags, w *manifests.Workspace, d *display, offline bool) (*target, error) {
 	raw, _ := kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports this
 	t := &target{context: cmp.Or(*kube.Context, raw.CurrentContext), options: f.options, display: d}
+	// With either flag, the context's name says nothing about the cluster that is reached.
+	if *kube.APIServer == "" && *kube.ClusterName == "" {
+		t.options.Context = t.context
+	}
 	var err error
 	t.config, err = restConfig(kube)
 	if err != nil && !offline {
 		return nil, err
 	}
-	t.options.Variables, err = f.variables.given(set, t.context)
+	t.options.Variables, err = f.variables.given(w, t.context)
 	if err != nil {
 		return nil, err
 	}

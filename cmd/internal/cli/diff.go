@@ -38,7 +38,7 @@ KUBECTL_EXTERNAL_DIFF names a program to compare with, as in "kubectl diff".`,
 				return err
 			}
 			defer o.close()
-			return onClusters(a, cmd, &f, o.Set, verb[plugin.Result]{
+			return onClusters(a, cmd, &f, o.Workspace, verb[plugin.Result]{
 				run: func(ctx context.Context, t *target) (*plugin.Result, error) {
 					return plugin.Diff(ctx, t.config, o.Workspace, t.options)
 				},
@@ -51,6 +51,7 @@ KUBECTL_EXTERNAL_DIFF names a program to compare with, as in "kubectl diff".`,
 		},
 	}
 	f.addChangeFlags(cmd)
+	a.addClusterEnvironmentFlags(cmd, &f, "Compare the cluster with this environment")
 	from.addStored(cmd)
 	f.fleet.add(cmd)
 	addFormatFlag(cmd, &f.out)

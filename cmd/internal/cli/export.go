@@ -32,7 +32,7 @@ func (a *app) exportCommand() *cobra.Command {
 the order that install would use, with only the chosen CNI. Variables are
 filled in; a secret one is refused. What does not carry over goes to stderr.
 No cluster is needed.`,
-		Example: `  kubectl addons export flux > clusters/prod/addons.yaml
+		Example: `  kubectl addons export flux -e prod > clusters/prod/addons.yaml
   kubectl addons export argocd --set POD_CIDR=10.42.0.0/16`,
 		RunE: func(*cobra.Command, []string) error { return errors.New("say `export flux` or `export argocd`") },
 	}
@@ -66,14 +66,15 @@ read the GitRepository that Flux's bootstrap made, unless --repo adds one.`,
 			return a.export(&f, "flux-system", func(r export.Request) (*export.Result, error) {
 				r.Repo = f.repo
 				if r.Repo != "" {
-					return export.Flux(r, cmp.Or(source, r.Workspace.Set.Name+".addons"))
+					return export.Flux(r, cmp.Or(source, r.Prefix()+".addons"))
 				}
 				return export.Flux(r, cmp.Or(source, "flux-system"))
 			})
 		},
 	}
+	a.addEnvironmentFlag(cmd, "the only one")
 	f.add(cmd, "Also print a GitRepository for this URL.", "main")
-	cmd.Flags().StringVar(&source, "source", "", "The GitRepository's name. Default: flux-system, or with --repo SET.addons.")
+	cmd.Flags().StringVar(&source, "source", "", "The GitRepository's name. Default: flux-system, or with --repo SET.addons or SET.ENVIRONMENT.addons.")
 	return cmd
 }
 
@@ -98,6 +99,7 @@ syncs: only there do the waves count.`,
 			})
 		},
 	}
+	a.addEnvironmentFlag(cmd, "the only one")
 	f.add(cmd, "The git repository's URL. Default: that of the remote origin.", "HEAD")
 	cmd.Flags().StringVar(&project, "project", "default", "The Argo CD project.")
 	cmd.Flags().StringVar(&destination, "destination", "https://kubernetes.default.svc", "The cluster to sync to: its URL, or its name in Argo CD.")
@@ -149,6 +151,10 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 	if r.Workspace.Dir == "" {
 		return r, errors.New("an engine reads the vendored folders from git, so export needs a workspace: run `kubectl addons init`, then `vendor`")
 	}
+	r.Workspace, err = a.oneEnvironment(r.Workspace)
+	if err != nil {
+		return r, err
+	}
 	origin, folder := export.Locate(r.Workspace.Dir)
 	r.Repo, r.Path, r.Revision = cmp.Or(f.repo, origin), path.Clean(cmp.Or(f.path, folder)), f.revision
 	switch {
@@ -167,7 +173,7 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 		r.Exclude = append(r.Exclude, addon.ID())
 	}
 	// Only a context that is named picks a section of a values file: the output must not depend on the kubeconfig.
-	r.Variables, err = f.variables.values(r.Workspace.Set, *a.kube.Context)
+	r.Variables, err = f.variables.values(r.Workspace, *a.kube.Context)
 	if err != nil {
 		return r, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,14 +41,14 @@ type verb[R any] struct {
 }
 
 // onClusters runs v on the current context or, with --contexts, on a fleet.
-func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.Set, v verb[R]) error {
+func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, w *manifests.Workspace, v verb[R]) error {
 	if cmd.Flags().Changed("contexts") {
-		return onFleet(a, cmd, f, set, v)
+		return onFleet(a, cmd, f, w, v)
 	}
 	if len(f.fleet.canaries) > 0 {
 		return errors.New("--canary needs --contexts")
 	}
-	t, err := a.target(cmd.Context(), f, a.kube, set, a.newDisplay(), f.options.DryRun == plugin.DryRunClient)
+	t, err := a.target(cmd.Context(), f, a.kube, w, a.newDisplay(), f.options.DryRun == plugin.DryRunClient)
 	if err != nil {
 		return err
 	}
@@ -68,43 +69,54 @@ func onClusters[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifest
 
 // fleetEntry is one cluster's part of a fleet's output.
 type fleetEntry[R any] struct {
-	Context string `json:"context"`
+	Context     string `json:"context"`
+	Environment string `json:"environment,omitempty"`
 	// Outcome is ok, differs, failed or skipped.
 	Outcome  string           `json:"outcome"`
 	Error    string           `json:"error,omitempty"`
 	Refusals []plugin.Refusal `json:"refusals,omitempty"`
 	Result   *R               `json:"result,omitempty"`
+
+	target *target
 }
 
-func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.Set, v verb[R]) error {
+func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, w *manifests.Workspace, v verb[R]) error {
 	canaries, others, err := a.fleetWaves(cmd, f.fleet)
 	if err != nil {
 		return err
 	}
 	ctx, screen := cmd.Context(), a.newDisplay()
 	var entries []*fleetEntry[R]
-	failed := func(e *fleetEntry[R]) bool { return e.Error != "" }
-	for _, wave := range [][]string{canaries, others} {
-		halted := slices.ContainsFunc(entries, failed)
-		var g errgroup.Group
-		g.SetLimit(f.fleet.parallel)
-		for _, name := range wave {
-			entry := &fleetEntry[R]{Context: name, Outcome: "skipped", Error: "a canary failed"}
-			entries = append(entries, entry)
-			if halted {
-				continue
-			}
-			g.Go(func() error {
-				t, err := a.target(ctx, f, a.kubeFor(name), set, screen.section(name), false)
-				if err == nil {
-					entry.Result, err = v.run(ctx, t)
-				}
-				entry.settle(v, err)
-				return nil
-			})
-		}
-		_ = g.Wait()
+	for _, name := range slices.Concat(canaries, others) {
+		entries = append(entries, &fleetEntry[R]{Context: name})
 	}
+	eachOpen(entries, f.fleet.parallel, func(e *fleetEntry[R]) (err error) {
+		e.target, err = a.target(ctx, f, a.kubeFor(e.Context), w, screen.section(e.Context), false)
+		if err == nil && len(w.Set.Environments) > 0 {
+			e.Environment, err = plugin.Environment(ctx, e.target.config, w, e.target.options)
+		}
+		return err
+	})
+	if writes := f.dryRun == "none"; writes && slices.ContainsFunc(entries, (*fleetEntry[R]).hasWrongEnvironment) {
+		skipOpen(entries, "another cluster's environment was refused")
+	}
+	failed := func(e *fleetEntry[R]) bool { return e.Error != "" }
+	run := func(e *fleetEntry[R]) (err error) {
+		e.Result, err = v.run(ctx, e.target)
+		if err != nil {
+			return err
+		}
+		e.Outcome = "ok"
+		if _, differs := v.summary(e.Result); differs {
+			e.Outcome = "differs"
+		}
+		return nil
+	}
+	eachOpen(entries[:len(canaries)], f.fleet.parallel, run)
+	if slices.ContainsFunc(entries[:len(canaries)], failed) {
+		skipOpen(entries, "a canary failed")
+	}
+	eachOpen(entries, f.fleet.parallel, run)
 	screen.close()
 	if err := f.out.print(a.Out, map[string][]*fleetEntry[R]{"clusters": entries}, func() error { return printFleet(a.Out, entries, v) }); err != nil {
 		return err
@@ -118,19 +130,40 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, set manifests.S
 	return nil
 }
 
-func (e *fleetEntry[R]) settle(v verb[R], err error) {
-	if err != nil {
-		e.Outcome, e.Error = "failed", redact.URLsIn(err.Error())
-		e.Refusals = refusalsOf(err)
-	} else if _, differs := v.summary(e.Result); differs {
-		e.Outcome, e.Error = "differs", ""
-	} else {
-		e.Outcome, e.Error = "ok", ""
+// eachOpen works on the clusters that have no outcome yet. An error is that cluster's failure.
+func eachOpen[R any](entries []*fleetEntry[R], parallel int, work func(*fleetEntry[R]) error) {
+	var g errgroup.Group
+	g.SetLimit(parallel)
+	for _, e := range entries {
+		if e.Outcome != "" {
+			continue
+		}
+		g.Go(func() error {
+			if err := work(e); err != nil {
+				e.Outcome, e.Error = "failed", redact.URLsIn(err.Error())
+				e.Refusals = refusalsOf(err)
+			}
+			return nil
+		})
+	}
+	_ = g.Wait()
+}
+
+func skipOpen[R any](entries []*fleetEntry[R], why string) {
+	for _, e := range entries {
+		if e.Outcome == "" {
+			e.Outcome, e.Error = "skipped", why
+		}
 	}
 }
 
+// hasWrongEnvironment tells a mistake in the command or the set, which may concern every cluster, from a cluster that is down.
+func (e *fleetEntry[R]) hasWrongEnvironment() bool {
+	return slices.ContainsFunc(e.Refusals, func(r plugin.Refusal) bool { return r.Code == "WrongEnvironment" || r.Code == "EnvironmentNotChosen" })
+}
+
 func printFleet[R any](w io.Writer, entries []*fleetEntry[R], v verb[R]) error {
-	rows := [][]string{{"CONTEXT", "RESULT", "DETAIL"}}
+	rows := [][]string{{"CONTEXT", "ENVIRONMENT", "RESULT", "DETAIL"}}
 	for _, e := range entries {
 		detail, _, _ := strings.Cut(e.Error, "\n")
 		fmt.Fprintf(w, "=== %s\n", plain(e.Context))
@@ -144,14 +177,19 @@ func printFleet[R any](w io.Writer, entries []*fleetEntry[R], v verb[R]) error {
 			fmt.Fprintln(w, plain(e.Error))
 		}
 		fmt.Fprintln(w)
-		rows = append(rows, []string{e.Context, e.Outcome, truncate(detail, 50)})
+		rows = append(rows, []string{e.Context, cmp.Or(e.Environment, "-"), e.Outcome, truncate(detail, 50)})
+	}
+	if !slices.ContainsFunc(entries, func(e *fleetEntry[R]) bool { return e.Environment != "" }) {
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, 1, 2)
+		}
 	}
 	return printTable(w, rows)
 }
 
 // fleetWaves expands --contexts, and splits off the canaries.
 func (a *app) fleetWaves(cmd *cobra.Command, f fleetFlags) (canaries, others []string, err error) {
-	for _, name := range []string{"context", "cluster", "server", "token", "client-certificate", "client-key", "certificate-authority", "tls-server-name", "cloud-cluster"} {
+	for _, name := range []string{"context", "cluster", "server", "token", "client-certificate", "client-key", "certificate-authority", "tls-server-name", "cloud-cluster", "switch-environment"} {
 		if cmd.Flags().Changed(name) {
 			return nil, nil, fmt.Errorf("--%s is about one cluster, so it cannot go with --contexts", name)
 		}

@@ -35,6 +35,9 @@ it then proposes those that the cluster lacks, and asks first.`,
   kubectl addons install --dry-run
   kubectl addons install --dry-run=server
 
+  # One of the set's environments. The cluster remembers it, and refuses another
+  kubectl addons install -e prod
+
   # Take over what Helm or kubectl installed
   kubectl addons install cert-manager --adopt
 
@@ -57,12 +60,13 @@ it then proposes those that the cluster lacks, and asks first.`,
 				debug.SetGCPercent(200)
 			}
 			run := func(ctx context.Context, t *target) (*plugin.Result, error) { return install(ctx, t, o) }
-			return onClusters(a, cmd, &f, o.Set, verb[plugin.Result]{run, printResult, summarizeResult})
+			return onClusters(a, cmd, &f, o.Workspace, verb[plugin.Result]{run, printResult, summarizeResult})
 		},
 	}
 	f.addChangeFlags(cmd)
 	f.addWriteFlags(cmd, "Wait until each addon is ready. With false, wait only for CRDs.")
 	cmd.Flags().BoolVar(&f.options.Atomic, "atomic", false, "If an addon fails, put back all that this run changed.")
+	a.addClusterEnvironmentFlags(cmd, &f, "Make the cluster this environment")
 	from.addStored(cmd)
 	from.addUpstream(cmd)
 	f.fleet.add(cmd)
@@ -79,7 +83,7 @@ func install(ctx context.Context, t *target, from *origin) (*plugin.Result, erro
 			return nil, err
 		}
 		if len(t.options.Names) == 0 {
-			return &plugin.Result{Set: from.Set.Name, DryRun: t.options.DryRun, Addons: []plugin.AddonResult{}}, nil
+			return &plugin.Result{Set: from.Set.Name, Environment: from.Environment, DryRun: t.options.DryRun, Addons: []plugin.AddonResult{}}, nil
 		}
 	}
 	return plugin.Install(ctx, t.config, from.Workspace, t.options)
@@ -147,7 +151,9 @@ func refuseIgnoredValues(ctx context.Context, t *target, from *origin, essential
 		}
 		var states []plugin.State
 		for _, given := range []map[string]string{nil, t.options.Variables} {
-			report, err := plugin.Status(ctx, t.config, from.Workspace, plugin.Options{Names: []string{a.ID()}, Variables: given, Cloud: t.options.Cloud})
+			report, err := plugin.Status(ctx, t.config, from.Workspace, plugin.Options{
+				Names: []string{a.ID()}, Variables: given, Cloud: t.options.Cloud, Context: t.options.Context, SwitchEnvironment: t.options.SwitchEnvironment,
+			})
 			if err != nil {
 				return err
 			}

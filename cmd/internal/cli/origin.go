@@ -44,7 +44,21 @@ type origin struct {
 	close      func()
 }
 
+// openOrigin opens the workspace, and narrows it to -e.
 func (a *app) openOrigin(ctx context.Context, from originFlags, f *clusterFlags) (*origin, error) {
+	o, err := a.findOrigin(ctx, from, f)
+	if err != nil {
+		return nil, err
+	}
+	o.Workspace, err = a.namedEnvironment(o.Workspace)
+	if err != nil {
+		o.close()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (a *app) findOrigin(ctx context.Context, from originFlags, f *clusterFlags) (*origin, error) {
 	// A bundle does not say where it was made.
 	if dir, _ := a.workspaceDir(); dir != "" && from.bundle == "" {
 		f.options.Origin = revision.Origin(dir)
@@ -106,11 +120,10 @@ func (a *app) openBundle(path string) (*origin, error) {
 		return nil, err
 	}
 	defer b.Close()
-	w, err := manifests.Open(b.FS())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := a.checkBundleEnvironment(path, b); err != nil {
+		return nil, err
 	}
-	return &origin{Workspace: w, description: "the bundle " + path, close: func() {}}, nil
+	return &origin{Workspace: b.Workspace(), description: "the bundle " + path, close: func() {}}, nil
 }
 
 func embeddedOrigin(w *manifests.Workspace, f *clusterFlags) (*origin, error) {

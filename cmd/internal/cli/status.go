@@ -39,11 +39,12 @@ upgrade or uninstall kept.`,
 				return plugin.Status(ctx, t.config, o.Workspace, t.options)
 			}
 			summary := func(r *plugin.StatusReport) (string, bool) { return summarizeStatus(r), check && r.Differs() }
-			return onClusters(a, cmd, &f, o.Set, verb[plugin.StatusReport]{run, printStatus, summary})
+			return onClusters(a, cmd, &f, o.Workspace, verb[plugin.StatusReport]{run, printStatus, summary})
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "Exit 1 if an addon is missing, out of date, unhealthy or edited.")
 	addVariableFlags(cmd, &f.variables)
+	a.addClusterEnvironmentFlags(cmd, &f, "Compare the cluster with this environment")
 	from.addStored(cmd)
 	f.fleet.add(cmd)
 	addFormatFlag(cmd, &f.out)
@@ -52,6 +53,9 @@ upgrade or uninstall kept.`,
 }
 
 func printStatus(w io.Writer, r *plugin.StatusReport) error {
+	if r.Environment != "" {
+		fmt.Fprintln(w, "Environment:", r.Environment)
+	}
 	rows := [][]string{{"ADDON", "INSTALLED", "VENDORED", "STATE", "HEALTH", "DRIFT"}}
 	var details strings.Builder
 	for _, a := range r.Addons {

@@ -35,17 +35,22 @@ the removal stops; --no-delete-hooks skips them.`,
 			if err != nil {
 				return err
 			}
+			w, err = a.namedEnvironment(w)
+			if err != nil {
+				return err
+			}
 			run := func(ctx context.Context, t *target) (*plugin.Result, error) {
 				t.announce(cmp.Or(w.Dir, "embedded"), w.Set)
 				return plugin.Uninstall(ctx, t.config, w, t.options)
 			}
-			return onClusters(a, cmd, &f, w.Set, verb[plugin.Result]{run, printResult, summarizeResult})
+			return onClusters(a, cmd, &f, w, verb[plugin.Result]{run, printResult, summarizeResult})
 		},
 	}
 	f.addWriteFlags(cmd, "Wait until each object is gone. With false, wait only for custom resources and delete hooks.")
 	cmd.Flags().BoolVar(&f.options.Purge, "purge", false, "Also delete CRDs with their objects, Namespaces, volumes and keep objects.")
 	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "Also remove another set's addon, or objects that a restore created anew.")
 	cmd.Flags().BoolVar(&f.options.NoDeleteHooks, "no-delete-hooks", false, "Do not run the addons' pre-delete and post-delete hooks.")
+	a.addClusterEnvironmentFlags(cmd, &f, "Treat the cluster as this environment for this run")
 	addFormatFlag(cmd, &f.out)
 	a.addCloudFlags(cmd)
 	return cmd

@@ -33,16 +33,17 @@ func addVariableFlags(cmd *cobra.Command, f *variableFlags) {
 func (f *variableFlags) readsStdin() bool { return slices.Contains(f.files, "-") }
 
 // values is given for a verb that reads no cluster, where there is nothing to force a value against.
-func (f *variableFlags) values(set manifests.Set, context string) (map[string]string, error) {
-	given, err := f.given(set, context)
-	values, _ := variables.CutForce(set.Addons, given)
+func (f *variableFlags) values(w *manifests.Workspace, context string) (map[string]string, error) {
+	given, err := f.given(w, context)
+	values, _ := variables.CutForce(w.Set.Addons, given)
 	return values, err
 }
 
 // given returns what was given for a kubeconfig context: --set over files over the environment.
-func (f *variableFlags) given(set manifests.Set, context string) (map[string]string, error) {
+func (f *variableFlags) given(w *manifests.Workspace, context string) (map[string]string, error) {
 	values := map[string]string{}
-	for _, a := range set.Addons {
+	declaring := variables.Declaring(w)
+	for _, a := range declaring {
 		for name := range a.Variables {
 			if v, ok := os.LookupEnv(name); ok && f.fromEnv {
 				values[name] = v
@@ -64,7 +65,7 @@ func (f *variableFlags) given(set manifests.Set, context string) (map[string]str
 		}
 		values[name] = value
 	}
-	return values, variables.CheckNames(set.Addons, values)
+	return values, variables.CheckNames(declaring, values)
 }
 
 func (f *variableFlags) fromFiles(context string) (map[string]string, error) {

@@ -46,6 +46,14 @@ type Request struct {
 	Namespace string
 }
 
+// Prefix starts the name of each object. It has the environment, since one engine may serve the clusters of several.
+func (r Request) Prefix() string {
+	if r.Workspace.Environment == "" {
+		return r.Workspace.Set.Name
+	}
+	return r.Workspace.Set.Name + "." + r.Workspace.Environment
+}
+
 // Result is an export.
 type Result struct {
 	Objects []*unstructured.Unstructured
@@ -99,7 +107,7 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 		if a.Type == manifests.TypeCNI {
 			notes = append(notes, a.ID()+": the engine neither detects another CNI nor starts without one; on a new cluster, install the CNI first")
 		}
-		u := &unit{Addon: a, name: nameOf(r.Workspace.Set.Name, a), path: path.Join(r.Path, r.Workspace.Set.Output, a.ID()), after: after}
+		u := &unit{Addon: a, name: nameOf(r.Prefix(), a), after: after}
 		errs = append(errs, u.load(r, owners))
 		notes = append(notes, u.notes...)
 		units = append(units, u)
@@ -107,6 +115,10 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 	}
 	if slices.ContainsFunc(units, func(u *unit) bool { return len(u.patches) > 0 }) {
 		notes = append(notes, "some patches quote the vendored text: export again after each `vendor`")
+	}
+	if environment := r.Workspace.Environment; environment != "" {
+		notes = append(notes, "nothing checks that the engine's cluster is "+environment+". An addon's folder moves when environments begin or cease to share it: "+
+			"after each `vendor` and `promote`, export every environment again, in the same commit")
 	}
 	notes = append(notes, "the lock, the inventory, --mirror and install's checks do not carry over: run `kubectl addons vendor --check` in CI, and `install` no more on these clusters")
 	return units, notes, errors.Join(errs...)
@@ -117,8 +129,8 @@ func sortedUnits(units []*unit) []*unit {
 }
 
 // nameOf joins with dots, which no part can hold. Both engines also use the name as a label value.
-func nameOf(set string, a manifests.Addon) string {
-	name := set + "." + a.Type + "." + a.Name
+func nameOf(prefix string, a manifests.Addon) string {
+	name := prefix + "." + a.Type + "." + a.Name
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
 	}
@@ -136,6 +148,7 @@ func (u *unit) load(r Request, owners owners) error {
 	if err != nil {
 		return err
 	}
+	u.path = path.Join(r.Path, r.Workspace.Set.Folder(locked))
 	files, err := vendored.ReadObjects(r.Workspace, locked)
 	if err != nil {
 		return err

@@ -68,6 +68,12 @@ func Run(ctx context.Context, p *plan.Plan, c *kube.Client, cloud snapshot.Cloud
 	}
 	r.hasControllers = sync.OnceValue(func() bool { return findControllers(ctx, c) })
 	result := &Result{}
+	// This goes first, so that a run that is cut off leaves nothing of an environment that the cluster does not remember.
+	if p.ChangesEnvironment() {
+		if err := r.store.SaveEnvironments(ctx, p.Environments); err != nil {
+			return nil, err
+		}
+	}
 	if p.OldCNI != nil {
 		result.Effects = r.cleanUp(ctx, nil, []*plan.Removal{p.OldCNI})
 		if result.Effects[0].Err != nil {

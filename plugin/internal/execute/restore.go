@@ -53,6 +53,11 @@ func (r *run) restore(ctx context.Context, tasks []*task) (notRestored []string)
 			notRestored = append(notRestored, err.Error())
 		}
 	}
+	if r.plan.ChangesEnvironment() {
+		if err := r.store.SaveEnvironments(ctx, r.plan.Found.Environments); err != nil {
+			notRestored = append(notRestored, err.Error())
+		}
+	}
 	slices.Sort(notRestored)
 	return notRestored
 }

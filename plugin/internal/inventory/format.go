@@ -24,6 +24,9 @@ const (
 	label  = "kubectl-addons/inventory"
 	format = "1"
 
+	// The environments have a ConfigMap of their own, since earlier releases drop what they do not know from the cluster's.
+	environmentsName = prefix + ".environments"
+
 	objectsKey = "objects.json.gz"
 
 	maxList = 64 << 20
@@ -56,6 +59,9 @@ func Load(ctx context.Context, c kube.Lister) (*Inventory, error) {
 func (inv *Inventory) decode(cm *corev1.ConfigMap) error {
 	if cm.Name == prefix {
 		return json.Unmarshal([]byte(cm.Data["cluster"]), &inv.Cluster)
+	}
+	if cm.Name == environmentsName {
+		return json.Unmarshal([]byte(cm.Data["environments"]), &inv.Environments)
 	}
 	r := &Record{Objects: map[object.ID]Entry{}}
 	if err := json.Unmarshal([]byte(cm.Data["addon"]), r); err != nil {
@@ -102,7 +108,7 @@ func packObjects(r *Record) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func indented[T *Record | Cluster](value T) string {
-	text, _ := json.MarshalIndent(value, "", "  ") // both hold only strings, and always encode
+func indented[T *Record | Cluster | Environments](value T) string {
+	text, _ := json.MarshalIndent(value, "", "  ") // all hold only strings, and always encode
 	return string(text)
 }

@@ -21,7 +21,8 @@ const Namespace = "kube-system"
 
 // Inventory is everything that the cluster remembers.
 type Inventory struct {
-	Cluster Cluster
+	Cluster      Cluster
+	Environments Environments
 	// Addons are by TYPE/NAME, which is unique in a cluster whatever the set.
 	Addons map[string]*Record
 
@@ -38,6 +39,9 @@ type Cluster struct {
 	// Sets holds each set's settings from its last install.
 	Sets map[string]Settings `json:"sets,omitempty"`
 }
+
+// Environments holds the cluster's environment, by the name of each set that has some.
+type Environments map[string]string
 
 // CNI is the choice of primary CNI.
 type CNI struct {
@@ -56,11 +60,13 @@ type Settings struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Secrets names the secret variables that were given, so that forgetting one cannot reset it.
 	Secrets []string `json:"secrets,omitempty"`
+	// Environment is the one that Variables were given for. It differs from the cluster's after a switch that was cut off.
+	Environment string `json:"environment,omitempty"`
 }
 
 // Equal takes an empty map or list for an absent one.
 func (s Settings) Equal(other Settings) bool {
-	return s.NoDigests == other.NoDigests && slices.Equal(s.Secrets, other.Secrets) &&
+	return s.NoDigests == other.NoDigests && s.Environment == other.Environment && slices.Equal(s.Secrets, other.Secrets) &&
 		maps.Equal(s.Mirrors, other.Mirrors) && maps.Equal(s.Variables, other.Variables)
 }
 

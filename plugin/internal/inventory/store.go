@@ -52,7 +52,7 @@ func (s *Store) Save(ctx context.Context, r *Record) error {
 	if err != nil {
 		return err
 	}
-	if err := s.write(ctx, nameOf(r.Addon), "addon", indented(r), map[string][]byte{objectsKey: objects}); err != nil {
+	if err := s.write(ctx, nameOf(r.Addon), map[string]string{"addon": indented(r)}, map[string][]byte{objectsKey: objects}); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -64,7 +64,13 @@ func (s *Store) Save(ctx context.Context, r *Record) error {
 
 // SaveCluster writes the CNI and the sets' settings.
 func (s *Store) SaveCluster(ctx context.Context, cluster Cluster) error {
-	return s.write(ctx, prefix, "cluster", indented(cluster), nil)
+	return s.write(ctx, prefix, map[string]string{"cluster": indented(cluster)}, nil)
+}
+
+// SaveEnvironments writes the cluster's environments.
+func (s *Store) SaveEnvironments(ctx context.Context, environments Environments) error {
+	// Earlier releases take any other ConfigMap for an addon's record, and pass over one that names no addon.
+	return s.write(ctx, environmentsName, map[string]string{"environments": indented(environments), "addon": "{}"}, nil)
 }
 
 // Retire ends an addon. Its record goes, unless it still lists something.
@@ -86,11 +92,12 @@ func (s *Store) forget(ctx context.Context, addon string) error {
 	return nil
 }
 
-func (s *Store) write(ctx context.Context, name, key, text string, binary map[string][]byte) error {
+func (s *Store) write(ctx context.Context, name string, data map[string]string, binary map[string][]byte) error {
+	data["format"] = format
 	configMap := kube.From(&corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: Namespace, Labels: map[string]string{label: "true"}},
-		Data:       map[string]string{"format": format, key: text},
+		Data:       data,
 		BinaryData: binary,
 	})
 	return s.apply(ctx, kube.ConfigMaps.Ref(Namespace, name), configMap)

@@ -34,7 +34,7 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 		return nil, err
 	}
 	pl := planner{Request: r, scope: selected.scope, cluster: cluster, server: server}
-	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Found: cluster.Inventory, Addons: selected.addons, Incomplete: selected.filesDiffer}
+	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Environment: w.Environment, Found: cluster.Inventory, Addons: selected.addons, Incomplete: selected.filesDiffer}
 
 	var reading sync.WaitGroup
 	if a := p.Addon(selected.cni.ID()); a != nil && a.Old == nil {
@@ -51,6 +51,8 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 	network := pl.planCNI(ctx, p.Addons, selected.cni)
 	p.Add(network.findings)
 	p.Cluster = nextCluster(cluster.Inventory.Cluster, network.record, w)
+	p.Environments = nextEnvironments(cluster.Inventory.Environments, w)
+	p.Add(pl.checkSwitch(p))
 	pl.planRemovals(ctx, p, network.outgoing)
 	pl.planDeleteHooks(ctx, p)
 	pl.clearObstacles(p)
@@ -89,7 +91,7 @@ func Offline(w scope.Workspace, provider func() (string, error), r Request) (*Pl
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Found: none, Addons: selected.addons}
+	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Environment: w.Environment, Found: none, Addons: selected.addons}
 	p.Add(checkChainedPlugins(selected.scope.Active))
 	for _, a := range p.Addons {
 		for _, err := range missingVariables(a.Addon, w.Settings.Rendering) {

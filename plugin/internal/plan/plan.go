@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -62,9 +63,13 @@ func (c Connected) PreviewAsNew(ctx context.Context, change apply.Change) error 
 type Plan struct {
 	report.Findings
 	Set string
+	// Environment is the run's, or "".
+	Environment string
 	// Found is the inventory that the plan was made from, and Cluster its cluster record as the run leaves it.
 	Found   *inventory.Inventory
 	Cluster inventory.Cluster
+	// Environments are the cluster's as the run leaves them.
+	Environments inventory.Environments
 
 	// OldCNI, if set, goes before the addons go in, and Departed after.
 	OldCNI   *Removal
@@ -107,9 +112,12 @@ func (p *Plan) AllRemovals() []*Removal {
 // ChangesCluster reports whether the cluster's own record is to be written.
 func (p *Plan) ChangesCluster() bool { return !p.Cluster.Equal(p.Found.Cluster) }
 
+// ChangesEnvironment reports whether the cluster is to remember another environment, or its first.
+func (p *Plan) ChangesEnvironment() bool { return !maps.Equal(p.Environments, p.Found.Environments) }
+
 // Writes reports whether the run has anything to write, if only to the inventory.
 func (p *Plan) Writes() bool {
-	if p.ChangesCluster() || len(p.Removals()) > 0 || len(p.Renamed) > 0 {
+	if p.ChangesCluster() || p.ChangesEnvironment() || len(p.Removals()) > 0 || len(p.Renamed) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(p.Addons, func(a *Addon) bool {

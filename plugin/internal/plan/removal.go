@@ -128,6 +128,8 @@ func (pl planner) planDepartures(p *Plan) {
 		}
 		if pl.Prune {
 			p.Departed = append(p.Departed, &Removal{Record: r, Entire: true})
+		} else if r.State != inventory.Removed && p.Environment != "" {
+			p.Warn("%s is installed but not in the environment %s: remove it with `install --prune`", r.Addon, p.Environment)
 		} else if r.State != inventory.Removed {
 			p.Warn("%s is installed but no longer in the set: remove it with `install --prune`", r.Addon)
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"example.com/kubectl-addons/internal/object"
-	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/cni"
 	"example.com/kubectl-addons/plugin/internal/inventory"
@@ -20,7 +19,7 @@ func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapsho
 	r.Uninstalls = true
 	inv := cluster.Inventory
 	pl := planner{Request: r, scope: &scope.Scope{Workspace: w}, cluster: cluster, server: server}
-	p := &Plan{Set: w.Set.Name, Found: inv, Cluster: inv.Cluster, Uninstalls: true}
+	p := &Plan{Set: w.Set.Name, Environment: w.Environment, Found: inv, Cluster: inv.Cluster, Environments: inv.Environments, Uninstalls: true}
 	var removals []*Removal
 	seen := map[string]bool{}
 	for _, name := range r.Names {
@@ -72,16 +71,16 @@ func Uninstall(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapsho
 }
 
 // UninstallOffline plans what the files alone can tell: the named addons, each before those that it needs, and their vendored hooks.
-func UninstallOffline(set manifests.Set, l *lock.Lock, r Request) (*Plan, error) {
-	named, err := set.Select(r.Names)
+func UninstallOffline(w scope.Workspace, r Request) (*Plan, error) {
+	named, err := w.Set.Select(r.Names)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Set: set.Name, Uninstalls: true}
+	p := &Plan{Set: w.Set.Name, Environment: w.Environment, Uninstalls: true}
 	for _, a := range named {
 		removal := &Removal{Record: &inventory.Record{Addon: a.ID(), Needs: a.Needs}, Entire: true}
 		if !r.NoDeleteHooks {
-			removal.Hooks = vendoredDeleteHooks(l, a.ID())
+			removal.Hooks = vendoredDeleteHooks(w.Lock, a.ID())
 		}
 		p.Departed = append(p.Departed, removal)
 	}

@@ -14,15 +14,16 @@ import (
 // lastSettings returns what the cluster remembers for the set, with what the addons that it adopts ran with.
 // A set that is new to the cluster and adopts from one other is that one renamed, and gets all of its settings.
 func lastSettings(set manifests.Set, inv *inventory.Inventory, given Given) (last inventory.Settings, formerName string, f report.Findings) {
-	last = inv.Cluster.Sets[set.Name]
-	adopted := adoptedFrom(set, inv, given)
+	last, f = settingsFor(set, inv, set.Name, given)
+	adopted := adoptedFrom(set, inv, given.Adopt)
 	sets := slices.Sorted(maps.Keys(adopted))
 	isNew := !slices.ContainsFunc(inv.Records(), func(r *inventory.Record) bool { return r.Set == set.Name })
 	if isNew && len(sets) == 1 {
 		formerName = sets[0]
 	}
 	for i, name := range sets {
-		theirs := inv.Cluster.Sets[name]
+		theirs, forgotten := settingsFor(set, inv, name, given)
+		f.Add(forgotten)
 		if isNew && i == 0 {
 			last.Mirrors, last.NoDigests = theirs.Mirrors, theirs.NoDigests
 		}
@@ -55,10 +56,10 @@ func lastSettings(set manifests.Set, inv *inventory.Inventory, given Given) (las
 }
 
 // adoptedFrom returns, by the set that has them now, the addons that --adopt takes over.
-func adoptedFrom(set manifests.Set, inv *inventory.Inventory, given Given) map[string][]manifests.Addon {
+func adoptedFrom(set manifests.Set, inv *inventory.Inventory, adopt bool) map[string][]manifests.Addon {
 	adopted := map[string][]manifests.Addon{}
 	for _, a := range set.Addons {
-		if record := inv.Addons[a.ID()]; given.Adopt && record != nil && record.Set != set.Name {
+		if record := inv.Addons[a.ID()]; adopt && record != nil && record.Set != set.Name {
 			adopted[record.Set] = append(adopted[record.Set], a)
 		}
 	}

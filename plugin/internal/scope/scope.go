@@ -21,6 +21,8 @@ import (
 type Workspace struct {
 	Set  manifests.Set
 	Lock *lock.Lock
+	// Environment is the one that Set and Lock are narrowed to, or "".
+	Environment string
 	// All is every addon of the set. It is empty for a run that needs no files.
 	All      []*addon.Addon
 	Settings Settings

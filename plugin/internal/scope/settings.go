@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 
 // Given are the settings that a run was given.
 type Given struct {
-	Variables map[string]string
-	Mirrors   mirror.Rules
-	NoDigests *bool
+	// Environment is the run's, or "".
+	Environment string
+	Variables   map[string]string
+	Mirrors     mirror.Rules
+	NoDigests   *bool
 	// Reset forgets the last install's settings first.
 	Reset bool
 	// Unset names variables to forget.
@@ -91,6 +94,9 @@ func ResolveSettings(set manifests.Set, inv *inventory.Inventory, given Given) S
 				secretNames = append(secretNames, name)
 			}
 		}
+	}
+	if len(onlyVariables(s.Remembered.Variables)) > 0 {
+		s.Remembered.Environment = cmp.Or(given.Environment, last.Environment)
 	}
 	slices.Sort(secretNames)
 	s.Remembered.Secrets = slices.Compact(secretNames)
