@@ -117,6 +117,9 @@ func Open(fsys fs.FS) (*Workspace, error) {
 // Listed returns every entry of the set's `addons` in the file's order, enabled or not, with no environment laid over it.
 func (w *Workspace) Listed() []Addon { return slices.Clone(w.listed) }
 
+// WholeLock returns the lock with the entries of every environment, also of those that have left the set.
+func (w *Workspace) WholeLock() *lock.Lock { return cmp.Or(w.wholeLock, w.Lock) }
+
 // Catalog returns the built-in recipes, with those of the set's own catalog file.
 func (w *Workspace) Catalog() (Catalog, error) {
 	c, err := BuiltinCatalog()

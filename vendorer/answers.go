@@ -41,7 +41,7 @@ func (r *run) warnOfStaleAskers() {
 		if m.job != nil {
 			continue
 		}
-		command := "kubectl addons vendor "
+		command := r.vendorCommand() + " "
 		if m.questioned {
 			command += "--update " // its entry does not show that it is stale
 		}
@@ -57,7 +57,7 @@ func (r *run) warnOfFailedSiblings() {
 		switch id := m.addon.ID(); {
 		case m.unreadable != nil:
 			cmp.Or(m.job, r.jobs[0]).warn("%s could not be built, so it is not known whether its chart asks for an API that is new to the set; "+
-				"`kubectl addons vendor --update %[1]s` finds out: %s", id, firstLine(m.unreadable))
+				"`%s --update %[1]s` finds out: %[3]s", id, r.vendorCommand(), firstLine(m.unreadable))
 		case m.err != nil && m.job == nil:
 			r.jobs[0].warn("%s could not be built, so only the APIs of its vendored files were taken into account: %s", id, firstLine(m.err))
 		}
@@ -70,11 +70,12 @@ func firstLine(err error) string {
 }
 
 // missingAPIs lists each API once, however many charts asked for it.
-func (r *run) missingAPIs() []MissingAPI {
+func (c *call) missingAPIs() []MissingAPI {
 	askers := map[string][]string{}
-	for _, j := range r.jobs {
+	for _, j := range c.jobs() {
 		for _, api := range j.member.asked {
-			if j.member.renderings > 0 && api != sources.AllAPIs && !slices.Contains(j.member.shown, api) {
+			inVain := j.member.renderings > 0 && api != sources.AllAPIs && !slices.Contains(j.member.shown, api)
+			if inVain && !slices.Contains(askers[api], j.addon.ID()) {
 				askers[api] = append(askers[api], j.addon.ID())
 			}
 		}

@@ -15,21 +15,31 @@ import (
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/vendorer/internal/output"
 	"example.com/kubectl-addons/vendorer/internal/review"
 )
 
-// compare explains how the new entry differs from the old one. objects are in the order of the entry's files.
-func (j *job) compare(objects []*unstructured.Unstructured) {
+// compare explains how the new entry differs from the old one.
+func (j *job) compare(objects review.Result) {
 	if from, to := j.old.Version, j.entry.Version; from != to {
 		j.drift(Drift{Kind: NewRelease, From: from, To: to}, "version %s -> %s", cmp.Or(from, "none"), cmp.Or(to, "none"))
 	}
 	j.compareSources()
 	j.compareImages()
+	j.report.Changes, j.report.Findings = objects.Changes, objects.Findings
+	if !j.previews() { // a kept chart records the version of Kubernetes
+		j.compareKept()
+	}
+}
 
+// review compares new objects with the vendored ones. objects are in the order of files.
+func (j *job) review(objects []*unstructured.Unstructured, files []output.File, pinned []lock.Image) review.Result {
 	// Only files that differ are parsed; for the rest, the new object is the old one.
 	byHash := map[string]*unstructured.Unstructured{}
+	after := review.Release{Images: pinned}
 	for i, u := range objects {
-		byHash[j.entry.Files[i].Hash] = u
+		byHash[files[i].Hash] = u
+		after.Add(files[i].File, u)
 	}
 	before := review.Release{Images: j.old.Images}
 	for _, f := range j.old.Files {
@@ -39,13 +49,7 @@ func (j *job) compare(objects []*unstructured.Unstructured) {
 			before.Add(f, j.onDisk(f)...)
 		}
 	}
-	after := review.Release{Images: j.entry.Images}
-	for i, u := range objects {
-		after.Add(j.entry.Files[i], u)
-	}
-	result := review.CompareReleases(before, after, j.workspace.Set.KubernetesVersion)
-	j.report.Changes, j.report.Findings = result.Changes, result.Findings
-	j.compareKept()
+	return review.CompareReleases(before, after, j.kubernetesVersion)
 }
 
 // compareKept tells of a change that shows in no object, such as one to a value that only a hole is made of.

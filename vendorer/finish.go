@@ -7,28 +7,44 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/helm"
 	"example.com/kubectl-addons/vendorer/internal/image"
 	"example.com/kubectl-addons/vendorer/internal/output"
+	"example.com/kubectl-addons/vendorer/internal/review"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 const licenseDir = "licenses"
 
-// finish turns the rendered objects into checked, pinned files and their lock entry.
-func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
-	set, built := j.workspace.Set, j.rendered
-	j.rendered = nil
+// product is a finished rendering. Environments share it, so it is never changed.
+type product struct {
+	files    []output.File
+	version  string
+	sources  []lock.Source
+	images   []lock.Image
+	notEmpty []string
+	// providers are the addons whose APIs shaped it.
+	providers []string
+	unpinned  []Unpinned
+	warnings  []string
+	review    review.Result
+}
+
+// finish turns rendered objects, which it changes, into checked and pinned files.
+func (j *job) finish(ctx context.Context, built *sources.Result, scopes check.Scopes, answers capability.Answers) (*product, error) {
+	p := &product{version: built.Version, sources: built.Sources, notEmpty: built.NotEmpty}
+	p.providers = j.member.usedProviders(ctx, built, answers)
 	onlyOn := helm.TakeOnlyOn(built.Objects)
 	check.Normalize(built.Objects, j.addon.Namespace, scopes)
 	holes := remaining(built.Holes)
 	// Where nothing is written and there is a review, a removed API is one of its findings.
-	rules := check.Options{KubernetesVersion: set.KubernetesVersion, Variables: j.addon.Variables, Source: j.addon.Source, AllowRemoved: !j.writes && j.old != nil}
+	rules := check.Options{KubernetesVersion: j.kubernetesVersion, Variables: j.addon.Variables, Source: j.addon.Source, AllowRemoved: !j.writes && j.old != nil}
 	rules.InHoles = holes.showToChecks()
 	if err := check.Variants(built.Objects, onlyOn, rules); err != nil {
-		return err
+		return nil, rejection{err}
 	}
 	addon := j.addon
 	addon.Images = slices.Clone(addon.Images)
@@ -38,40 +54,52 @@ func (j *job) finish(ctx context.Context, scopes check.Scopes) error {
 	unpinned := holes.showToPinning(addon.ImageRules)
 	pinned, err := image.Pin(addon, built.Objects, func(name string) (lock.Image, error) { return j.lookUp(ctx, name) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := holes.mark(addon.ImageRules, unpinned); err != nil {
-		return err
+		return nil, err
 	}
-	dir := path.Join(set.Output, j.addon.ID())
-	j.files, err = output.Layout(dir, built.Objects, onlyOn, holes.keptFiles(dir, built.Kept))
+	dir := j.workspace.Set.Folder(new(j.blankEntry()))
+	p.files, err = output.Layout(dir, built.Objects, onlyOn, holes.keptFiles(dir, built.Kept))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if j.Licenses || hasLicenses(j.old) {
-		j.files = append(j.files, licenseFiles(dir, built.Licenses)...)
+	if j.wantsLicenses() {
+		p.files = append(p.files, licenseFiles(dir, built.Licenses)...)
 	}
-	j.entry.Version = built.Version
-	j.entry.Sources = built.Sources
-	j.entry.Images = pinned.Images
-	j.entry.NotEmpty = built.NotEmpty
-	for _, f := range j.files {
-		j.entry.Files = append(j.entry.Files, f.File)
-	}
-	j.report.Unpinned = pinned.Unpinned
-	j.report.Warnings = slices.Concat(j.report.Warnings, built.Notes, pinned.Warnings)
+	p.images, p.unpinned = pinned.Images, pinned.Unpinned
+	p.warnings = slices.Concat(built.Notes, pinned.Warnings)
 	if note := holes.note(); note != "" {
-		j.warn("%s", note)
+		p.warnings = append(p.warnings, note)
 	}
 	for _, name := range built.UnusedImages {
 		if !slices.Contains(pinned.Renamed, name) {
-			j.warn("no object has the image %q that `images` names", name)
+			p.warnings = append(p.warnings, fmt.Sprintf("no object has the image %q that `images` names", name))
 		}
 	}
 	if j.old != nil {
-		j.compare(built.Objects)
+		p.review = j.review(built.Objects, p.files, p.images)
 	}
-	return nil
+	return p, nil
+}
+
+// take puts a product into the addon's entry and report.
+func (j *job) take(p *product) {
+	j.files = p.files
+	j.entry.Version, j.entry.Sources, j.entry.Images, j.entry.NotEmpty = p.version, p.sources, p.images, p.notEmpty
+	for _, f := range p.files {
+		j.entry.Files = append(j.entry.Files, f.File)
+	}
+	j.report.Unpinned = p.unpinned
+	j.report.Warnings = slices.Concat(j.report.Warnings, p.warnings)
+	if j.old != nil {
+		j.compare(p.review)
+	}
+}
+
+// wantsLicenses follows the addon's other environments too, or equal objects could not share a folder.
+func (j *job) wantsLicenses() bool {
+	return j.Licenses || slices.ContainsFunc(j.locked.Addons, func(entry lock.Addon) bool { return entry.ID() == j.addon.ID() && hasLicenses(&entry) })
 }
 
 func hasLicenses(entry *lock.Addon) bool {

@@ -13,7 +13,6 @@ import (
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer/internal/output"
-	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
 // job is one addon's way through a run: inspect offline, probe upstream, and build only if either asks for it.
@@ -31,8 +30,8 @@ type job struct {
 	bumped, newRecipe bool
 	// member is the addon as the others see it.
 	member *member
-	// rendered is held only until the addon is finished.
-	rendered *sources.Result
+	// promoted is the entry of the environment that a promotion starts from.
+	promoted *lock.Addon
 	// err is why it could not advance.
 	err error
 }
@@ -64,9 +63,12 @@ func (j *job) inspect(context.Context) error {
 	j.entry = *j.old
 	j.newRecipe = !sameJSON(j.old.Recipe, wanted.Recipe)
 	j.stale = j.newRecipe || wanted.Inputs != j.old.Inputs
-	if j.newRecipe {
+	switch {
+	case j.newRecipe && j.promoted != nil:
+		j.drift(Drift{Kind: InputsChanged, Subject: "catalog"}, "it gets the recipe that %s uses", j.promotion.from.Environment)
+	case j.newRecipe:
 		j.drift(Drift{Kind: InputsChanged, Subject: "catalog"}, "its recipe in the catalog changed")
-	} else if j.stale {
+	case j.stale && !j.onlyVersionPromoted():
 		j.drift(Drift{Kind: InputsChanged, Subject: manifests.SetFile}, "its settings in %s changed", manifests.SetFile)
 	}
 	changed, err := j.builder.LocalChanges(j.old)
@@ -77,7 +79,7 @@ func (j *job) inspect(context.Context) error {
 		j.stale = true
 		j.drift(Drift{Kind: InputsChanged, Subject: name}, "its input %s changed", name)
 	}
-	j.stale = j.stale || j.writes && j.Licenses && !hasLicenses(j.old)
+	j.stale = j.stale || j.writes && j.Licenses && !hasLicenses(j.old) || j.lacksPromoted()
 	if wanted.Inputs == j.old.Inputs { // otherwise its folder may have moved
 		j.inspectList()
 	}
@@ -126,7 +128,7 @@ func (j *job) inspectFiles() error {
 
 // advance takes the addon as far as it can go without the others.
 func (j *job) advance(ctx context.Context) error {
-	if j.isStarter() {
+	if j.isStarter() && !j.previews() {
 		return j.compareStarter(ctx)
 	}
 	hasSource := j.addon.Source.Vendored() != ""
@@ -141,6 +143,9 @@ func (j *job) advance(ctx context.Context) error {
 	}
 	j.entry.Managed = managed
 	j.member.addon = j.addon
+	if j.previews() {
+		j.startPreview()
+	}
 	switch {
 	case hasSource && (j.stale || j.Update && j.mayRenderDifferently()):
 		return j.build(ctx)
@@ -148,7 +153,7 @@ func (j *job) advance(ctx context.Context) error {
 		j.resetEntry()
 		j.member.offer = capability.Offer{}
 		if j.old != nil {
-			j.compare(nil)
+			j.compare(j.review(nil, nil, nil))
 		}
 	}
 	return nil
@@ -162,15 +167,22 @@ func (j *job) pinManaged(ctx context.Context) (map[string]string, error) {
 	if j.old != nil {
 		old = j.old.Managed
 	}
+	var managed map[string]string
+	var err error
 	switch {
+	case j.promoted != nil && len(j.promoted.Managed) > 0:
+		managed = j.promoted.Managed
 	case !j.Update && len(old) > 0 && j.old.Inputs == j.workspace.Set.LockEntry(j.addon).Inputs:
+		return old, nil
+	case j.previews() && !j.Update:
 		return old, nil
 	case j.Locked:
 		return nil, fmt.Errorf("%s has no EKS version for its present settings; run it without --locked", lock.FileName)
 	case j.ResolveManaged == nil:
 		return nil, errors.New("its EKS version has to be pinned, and Options.ResolveManaged is not set")
+	default:
+		managed, err = j.ResolveManaged(ctx, j.addon, j.kubernetesVersion)
 	}
-	managed, err := j.ResolveManaged(ctx, j.addon, j.workspace.Set.KubernetesVersion)
 	for _, cloud := range j.addon.Source.Clouds() {
 		if from, to := old[cloud], managed[cloud]; from != "" && from != to {
 			j.drift(Drift{Kind: NewRelease, Subject: cloud, From: from, To: to}, "%s version %s -> %s", strings.ToUpper(cloud), from, to)

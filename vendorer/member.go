@@ -32,10 +32,10 @@ type member struct {
 	unreadable error
 
 	renderings int
-	// shown are the APIs of the last rendering, which gave result or err.
-	shown  []string
-	result *sources.Result
-	err    error
+	// shown are the APIs of the last rendering, which gave err, or is pending until the addon is finished.
+	shown   []string
+	pending *rendering
+	err     error
 	// scopes come from its own CRDs.
 	scopes check.Scopes
 	// plain stands for the objects that it gave when it was shown no API, once that is known.
@@ -123,26 +123,30 @@ func (m *member) lockedAPIs() []string {
 
 // render keeps a failure in m.err, since the chart may only lack an API that is not known yet.
 func (m *member) render(ctx context.Context, apis []string) {
-	if m.renderings == 0 && m.job != nil {
+	if m.job != nil {
 		m.run.announce(m.addon.ID())
 	}
 	if m.renderings > 0 && len(m.shown) == 0 {
-		m.plain = new(fingerprintOf(m.result))
+		m.plain = new(fingerprintOf(m.pending.peek()))
 	}
 	m.renderings++
 	m.shown = apis
-	m.result, m.err = m.run.builder.Build(ctx, m.addon, m.old, m.mode(), apis...)
-	switch {
-	case m.err == nil:
-		m.asked = m.result.AskedAPIs
-		m.offer = capability.Rendered(m.result.Objects)
-		m.scopes = check.ScopesOf(m.result.Objects...)
-	case m.result != nil:
-		m.asked = m.result.AskedAPIs
+	last := m.sharedRendering(ctx, apis)
+	m.pending, m.err = nil, last.err
+	if last.reachedTemplates {
+		m.asked = last.asked
 	}
-	if m.job == nil || m.err != nil {
-		m.result = nil
+	if last.err != nil {
+		return
 	}
+	m.offer, m.scopes = last.offer, last.scopes
+	if m.job != nil {
+		m.pending = last
+	}
+}
+
+func (m *member) build(ctx context.Context, apis []string) (*sources.Result, error) {
+	return m.run.builder.Build(ctx, m.addon, m.binding(), m.mode(), apis...)
 }
 
 // fingerprint tells renderings apart. It is zero for one that failed.
@@ -158,17 +162,17 @@ func fingerprintOf(result *sources.Result) fingerprint {
 
 // usedProviders returns the addons without whose APIs the chart gives other objects. Many charts ask
 // before they look at their values, and a question alone must not tie two addons together.
-func (m *member) usedProviders(ctx context.Context, answers capability.Answers) []string {
+func (m *member) usedProviders(ctx context.Context, last *sources.Result, answers capability.Answers) []string {
 	providers := answers.Providers()
 	if len(providers) == 0 {
 		return nil
 	}
-	final := fingerprintOf(m.result)
+	final := fingerprintOf(last)
 	sameWith := func(apis []string) bool {
 		if len(apis) == 0 && m.plain != nil {
 			return *m.plain == final
 		}
-		result, _ := m.run.builder.Build(ctx, m.addon, m.old, m.mode(), apis...) // a failure is a difference
+		result, _ := m.build(ctx, apis) // a failure is a difference
 		return fingerprintOf(result) == final
 	}
 	var used, unused []string

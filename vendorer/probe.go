@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"example.com/kubectl-addons/internal/images"
@@ -50,8 +48,6 @@ func (j *job) probeGiven(ctx context.Context) (notes []string) {
 	return notes
 }
 
-var simpleRange = regexp.MustCompile(`^[~^]v?[\d.]+$`)
-
 func (j *job) probeSources(ctx context.Context) error {
 	if j.Latest && j.addon.Version != "" {
 		newest, err := j.builder.Probe(ctx, j.addon, nil, sources.Latest)
@@ -59,11 +55,8 @@ func (j *job) probeSources(ctx context.Context) error {
 			return err
 		}
 		if spec := j.addon.Version; !sources.Satisfies(spec, newest.Version) {
-			j.addon.Version = newest.Version
+			j.addon.Version = inStyleOf(spec, newest.Version)
 			j.bumped, j.stale = true, true
-			if simpleRange.MatchString(spec) {
-				j.addon.Version = spec[:1] + strings.TrimPrefix(newest.Version, "v")
-			}
 		}
 	}
 	locked := j.old
@@ -136,18 +129,4 @@ func (j *job) lookUp(ctx context.Context, name string) (lock.Image, error) {
 		return locked, err
 	}
 	return j.registry.Image(ctx, name)
-}
-
-// lockedImage prefers the addon's own entry. Another's keeps one tag at one digest across the set.
-func (j *job) lockedImage(name string) (lock.Image, bool) {
-	entries := j.workspace.Lock.Addons
-	if j.old != nil {
-		entries = append([]lock.Addon{*j.old}, entries...)
-	}
-	for _, entry := range entries {
-		if i := slices.IndexFunc(entry.Images, func(m lock.Image) bool { return m.Name == name && image.LookedUp(m) }); i >= 0 {
-			return entry.Images[i], true
-		}
-	}
-	return lock.Image{}, false
 }

@@ -28,7 +28,10 @@ func encodeEntry(entry lock.Addon) []byte {
 	return data
 }
 
-func noteSubject(entry lock.Addon) []byte { return append([]byte(renderer()), encodeEntry(entry)...) }
+// noteSubject is the same wherever the addon's folder moves.
+func noteSubject(entry lock.Addon) []byte {
+	return append([]byte(renderer()), encodeEntry(inSubfolder(entry, ""))...)
+}
 
 // noteRendered tells later runs that this renderer gave the entry, and with which answers. That is kept in
 // the cache, since a mark in the lock would change every workspace with every release.

@@ -13,8 +13,10 @@ type Report struct {
 	Written bool `json:"written"`
 	// Interrupted is set by a check that finds a half-written change, which the next Vendor completes.
 	Interrupted bool `json:"interrupted,omitempty"`
-	// Addons are in the set's order, followed by those that left it.
+	// Addons are in the set's order, followed by those that left it. One appears again for environments where it fares differently.
 	Addons []AddonReport `json:"addons"`
+	// NotPromoted names the addons, as TYPE/NAME, that a promotion left alone because only one of its environments has them.
+	NotPromoted []string `json:"notPromoted,omitempty"`
 	// MissingAPIs are what the charts that were built in this run asked for in vain.
 	MissingAPIs []MissingAPI `json:"missingAPIs,omitempty"`
 }
@@ -30,13 +32,17 @@ type MissingAPI struct {
 // AddonReport is one addon's part of a Report.
 type AddonReport struct {
 	// Addon is TYPE/NAME.
-	Addon   string `json:"addon"`
-	Status  Status `json:"status"`
-	Version string `json:"version,omitempty"`
+	Addon string `json:"addon"`
+	// Environments are those that all of this holds for. A set without environments leaves it empty.
+	Environments []string `json:"environments,omitempty"`
+	Status       Status   `json:"status"`
+	Version      string   `json:"version,omitempty"`
 	// Newer is the newest release, when the stated version excludes it. It is not drift.
 	Newer   string `json:"newer,omitempty"`
 	Objects int    `json:"objects"`
 	Images  int    `json:"images"`
+	// Folder is set when the addon's files move there, as environments come to differ or to agree.
+	Folder string `json:"folder,omitempty"`
 	// Findings are the risk review of Changes, gravest first.
 	Findings []Finding `json:"findings,omitempty"`
 	// Drift says why the addon differs, and Changes how its objects do.
@@ -107,6 +113,8 @@ const (
 	APIsChanged DriftKind = "apis-changed"
 	// RendererChanged says that this release makes other files of the same sources.
 	RendererChanged DriftKind = "renderer-changed"
+	// KubernetesChanged says that the addon would break, or render differently, with Options.KubernetesVersion.
+	KubernetesChanged DriftKind = "kubernetes-changed"
 )
 
 // Differs reports whether anything differed.

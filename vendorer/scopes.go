@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/lock"
@@ -26,7 +27,7 @@ func foreignGroups(objects []*unstructured.Unstructured, own check.Scopes) []str
 
 // scopesWithOthers adds what the other addons' CRDs say about the addon's custom resources.
 func (j *job) scopesWithOthers() check.Scopes {
-	groups, scopes := foreignGroups(j.rendered.Objects, j.member.scopes), check.Scopes{}
+	groups, scopes := j.member.pending.foreignGroups, check.Scopes{}
 	for _, m := range j.members {
 		if m.scopes != nil {
 			maps.Copy(scopes, m.scopes)
@@ -34,6 +35,8 @@ func (j *job) scopesWithOthers() check.Scopes {
 			maps.Copy(scopes, j.vendoredScopes(m.old, groups))
 		}
 	}
+	// Without the CRDs that it does not use, environments that differ in other addons can share the result.
+	maps.DeleteFunc(scopes, func(kind schema.GroupKind, _ bool) bool { return !slices.Contains(groups, kind.Group) })
 	maps.Copy(scopes, j.member.scopes)
 	return scopes
 }

@@ -17,12 +17,12 @@ const maxRenderings = 20
 // settle renders charts again until each has seen just those of the other addons' APIs that it asks for.
 func (r *run) settle(ctx context.Context) error {
 	// The addons that the run is not for are taken as a whole run would leave them.
-	withOthers := slices.ContainsFunc(r.jobs, func(j *job) bool { return j.err == nil && (j.member.asks() || j.member.result != nil) })
+	withOthers := slices.ContainsFunc(r.jobs, func(j *job) bool { return j.err == nil && (j.member.asks() || j.member.pending != nil) })
 	members := slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool {
 		if m.job == nil {
 			return !withOthers
 		}
-		return m.job.err != nil || m.job.isStarter()
+		return m.job.err != nil || m.job.isStarter() && !r.previews()
 	})
 	if withOthers {
 		inParallel(members, func(m *member) {

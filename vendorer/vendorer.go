@@ -18,6 +18,10 @@ import (
 type Options struct {
 	// Names limits the run to these addons, as NAME or TYPE/NAME. The others stay byte for byte.
 	Names []string
+	// Environment limits the run to one of the set's environments. The others' files stay byte for byte.
+	Environment string
+	// KubernetesVersion makes Check preview an upgrade of the clusters to that version, such as "1.36".
+	KubernetesVersion string
 	// Update resolves refs, ranges and image tags again, and takes up the catalog's current recipes.
 	Update bool
 	// Latest is Update that also moves to the newest release, rewriting `version` in addons.yaml.
@@ -48,6 +52,11 @@ type Options struct {
 // Vendor makes the files and the lock of the workspace in dir match its addons.yaml.
 // If any addon fails, nothing is written. A second run in the same folder is refused while this one lasts.
 func Vendor(ctx context.Context, dir string, opts Options) (*Report, error) {
+	return write(ctx, dir, func(w *manifests.Workspace) (*call, error) { return newCall(w, opts, true) })
+}
+
+// write makes a call that may change the workspace in dir.
+func write(ctx context.Context, dir string, prepare func(*manifests.Workspace) (*call, error)) (*Report, error) {
 	folder, err := output.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = manifests.OpenDir(dir) // says what to do about it
@@ -61,21 +70,21 @@ func Vendor(ctx context.Context, dir string, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRun(w, opts, true)
+	c, err := prepare(w)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.execute(ctx); err != nil {
+	if err := c.execute(ctx); err != nil {
 		return nil, err
 	}
-	change, err := r.change()
+	change, err := c.change()
 	if err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	report := r.report()
+	report := c.report()
 	report.Written, err = folder.Commit(change)
 	if err != nil {
 		return nil, err
@@ -83,18 +92,22 @@ func Vendor(ctx context.Context, dir string, opts Options) (*Report, error) {
 	return report, nil
 }
 
-// Check reports what Vendor would change, and writes nothing to the workspace. Without Update or Latest
-// it is offline and compares only hashes. In a workspace that is not on disk, an addon that is built from
+// Check reports what Vendor would change, and writes nothing to the workspace. Without Update, Latest or
+// KubernetesVersion it is offline and compares only hashes. In a workspace that is not on disk, an addon that is built from
 // a local base is compared with the catalog's upstream of the same name, by version and digests.
 func Check(ctx context.Context, w *manifests.Workspace, opts Options) (*Report, error) {
-	r, err := newRun(w, opts, false)
+	c, err := newCall(w, opts, false)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.execute(ctx); err != nil {
+	return c.check(ctx)
+}
+
+func (c *call) check(ctx context.Context) (*Report, error) {
+	if err := c.execute(ctx); err != nil {
 		return nil, err
 	}
-	report := r.report()
-	report.Interrupted = output.Interrupted(w.FS)
+	report := c.report()
+	report.Interrupted = output.Interrupted(c.whole.FS)
 	return report, nil
 }

@@ -42,10 +42,12 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List the set's addons, or the catalog's, with their versions",
 		Long: `List what "kubectl addons install" would install, and at which version. Outside
 a workspace, that is the addons embedded in this program. No cluster is needed.
+A set with environments is shown as addons against environments.
 
 With --catalog, list the recipes that "init" and "add" take. When the current
 context is an EKS, AKS or GKE cluster, its cloud's addons are listed too.`,
 		Example: `  kubectl addons list
+  kubectl addons list -e prod
   kubectl addons list --catalog -o yaml`,
 		Args: takes(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -56,10 +58,18 @@ context is an EKS, AKS or GKE cluster, its cloud's addons are listed too.`,
 			if catalog {
 				return a.listCatalog(cmd.Context(), w, out)
 			}
+			if a.environment == "" && len(w.Set.Environments) > 0 {
+				return a.listEnvironments(w, out)
+			}
+			w, err = w.ForEnvironment(a.environment)
+			if err != nil {
+				return err
+			}
 			return a.listSet(w, out)
 		},
 	}
 	cmd.Flags().BoolVar(&catalog, "catalog", false, "List the catalog instead of the set.")
+	a.addEnvironmentFlag(cmd, "all of them, side by side")
 	addFormatFlag(cmd, &out)
 	a.addCloudFlags(cmd)
 	return cmd
@@ -74,11 +84,19 @@ func (a *app) listSet(w *manifests.Workspace, out format) error {
 	}
 	return out.print(a.Out, map[string][]listedAddon{"addons": addons}, func() error {
 		if len(addons) == 0 {
-			_, err := fmt.Fprintln(a.ErrOut, "The set is empty. `kubectl addons list --catalog` shows what you can add.")
-			return err
+			return a.noteEmptySet(w)
 		}
 		return printTable(a.Out, rows)
 	})
+}
+
+func (a *app) noteEmptySet(w *manifests.Workspace) error {
+	note := "The set is empty. `kubectl addons list --catalog` shows what you can add."
+	if len(w.Listed()) > 0 {
+		note = "No addon is enabled in " + cmp.Or(w.Environment, manifests.SetFile) + "."
+	}
+	_, err := fmt.Fprintln(a.ErrOut, note)
+	return err
 }
 
 func describeAddon(w *manifests.Workspace, addon manifests.Addon) listedAddon {
@@ -89,9 +107,9 @@ func describeAddon(w *manifests.Workspace, addon manifests.Addon) listedAddon {
 	entry, err := w.Locked(addon)
 	switch {
 	case err != nil && w.Lock.Find(addon.ID()) == nil:
-		entry, item.State = &lock.Addon{}, "not vendored"
+		entry, item.State = &lock.Addon{}, notVendored
 	case err != nil:
-		entry, item.State = &lock.Addon{}, "changed since vendored"
+		entry, item.State = &lock.Addon{}, changedSinceVendored
 	case item.Source == "":
 		item.State = "managed"
 	case w.Dir == "":
@@ -132,7 +150,11 @@ func (item listedAddon) rows() [][]string {
 	return rows
 }
 
-const chosenByCloud = "chosen by the cloud"
+const (
+	chosenByCloud        = "chosen by the cloud"
+	notVendored          = "not vendored"
+	changedSinceVendored = "changed since vendored"
+)
 
 func isSpareCNI(set manifests.Set, addon manifests.Addon) bool {
 	return addon.Type == manifests.TypeCNI && set.CNI != "" && set.CNI != addon.Name

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -25,10 +26,14 @@ func (a *app) showCommand() *cobra.Command {
 		Long: `Print the vendored objects of one addon, after checking them against the lock.
 Variables are shown unfilled. No cluster is needed.`,
 		Example: `  kubectl addons show coredns
-  kubectl addons show coredns --images`,
+  kubectl addons show coredns --images -e prod`,
 		Args: takes(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			w, err = a.environmentToShow(w, names[0])
 			if err != nil {
 				return err
 			}
@@ -43,8 +48,41 @@ Variables are shown unfilled. No cluster is needed.`,
 		},
 	}
 	cmd.Flags().BoolVar(&images, "images", false, "Print the pinned images, one on each line.")
+	a.addEnvironmentFlag(cmd, "any, if the addon is the same in all that have it")
 	addFormatFlag(cmd, &out)
 	return cmd
+}
+
+// environmentToShow needs no -e where the choice makes no difference.
+func (a *app) environmentToShow(w *manifests.Workspace, name string) (*manifests.Workspace, error) {
+	if a.environment != "" || len(w.Set.Environments) < 2 {
+		return a.oneEnvironment(w)
+	}
+	listed, err := w.Set.Find(name)
+	if err != nil {
+		return nil, notInSet(w, name, err)
+	}
+	var chosen *manifests.Workspace
+	folders := map[string]bool{}
+	for _, environment := range w.Set.EnvironmentNames() {
+		narrowed, _ := w.ForEnvironment(environment) // it is one of the set's
+		addon, err := narrowed.Set.Find(listed.ID())
+		if err != nil {
+			continue
+		}
+		entry, err := narrowed.Locked(addon)
+		if err != nil {
+			return nil, fmt.Errorf("in %s, %w, or choose another environment with -e", environment, err)
+		}
+		chosen, folders[entry.Subfolder] = narrowed, true
+	}
+	switch {
+	case chosen == nil:
+		return nil, fmt.Errorf("%s is not enabled in any environment", listed.ID())
+	case len(folders) > 1:
+		return nil, fmt.Errorf("%s differs between environments: choose one with -e, from: %s", listed.ID(), strings.Join(w.Set.EnvironmentNames(), ", "))
+	}
+	return chosen, nil
 }
 
 func (a *app) entryToShow(w *manifests.Workspace, name string) (*lock.Addon, error) {
@@ -101,7 +139,8 @@ func (a *app) showObjects(w *manifests.Workspace, entry *lock.Addon, out format)
 // notInSet adds, for a name that the catalog knows, the commands that vendor it.
 func notInSet(w *manifests.Workspace, name string, cause error) error {
 	catalog, _ := w.Catalog() // the cause matters more than a catalog that cannot be read
-	if _, err := catalog.Find(name); err != nil {
+	isListed := slices.ContainsFunc(w.Listed(), func(a manifests.Addon) bool { return a.Name == name || a.ID() == name })
+	if _, err := catalog.Find(name); err != nil || isListed {
 		return cause
 	}
 	verb := "add"

@@ -28,6 +28,8 @@ type vendorFlags struct {
 	out    format
 	// embedded is set outside a workspace.
 	embedded bool
+	// from is set for a promotion, whose target is Environment.
+	from string
 }
 
 func (a *app) vendorCommand() *cobra.Command {
@@ -50,9 +52,15 @@ Exits 1 when --check finds a difference or --fail-on is met, and 2 on an error.`
   kubectl addons vendor --check --update
 
   # Move one addon to its newest release, with a report for a pull request
-  kubectl addons vendor --latest metallb -o markdown`,
+  kubectl addons vendor --latest metallb -o markdown
+
+  # Update dev, and leave the other environments as they are
+  kubectl addons vendor --latest -e dev
+
+  # What would break, or render differently, after an upgrade of the clusters?
+  kubectl addons vendor --check --kubernetes-version 1.36`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			v.Names = names
+			v.Names, v.Environment = names, a.environment
 			return a.vendor(cmd.Context(), v)
 		},
 	}
@@ -61,15 +69,23 @@ Exits 1 when --check finds a difference or --fail-on is met, and 2 on an error.`
 	f.BoolVar(&v.Latest, "latest", false, "Update to the newest release, and rewrite the version in addons.yaml.")
 	f.BoolVar(&v.check, "check", false, "Write nothing; exit 1 on a difference. Offline, unless with --update.")
 	f.BoolVar(&v.Locked, "locked", false, "Resolve nothing: fail where the lock lacks a commit or digest.")
-	f.BoolVar(&v.Force, "force", false, "Overwrite vendored files that were edited by hand.")
 	f.BoolVar(&v.Licenses, "licenses", false, "Write each upstream's licence files beside its objects.")
-	f.StringArrayVar(&v.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
+	f.StringVar(&v.KubernetesVersion, "kubernetes-version", "", "With --check: preview an upgrade of the clusters to this version.")
 	f.StringSliceVar(&v.failOn, "fail-on", nil, "Exit 1 on a risk of this severity or above (low, medium, high), or on a newer release (newer).")
-	f.DurationVar(&v.Timeout, "timeout", 0, "The time limit for each download, look-up and rendering of a chart. Default: 5m.")
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnChoices, cobra.ShellCompDirectiveNoFileComp))
+	a.addEnvironmentFlag(cmd, "all of them")
+	a.addBuildFlags(cmd, &v)
+	return cmd
+}
+
+// addBuildFlags adds the flags that vendor and promote share.
+func (a *app) addBuildFlags(cmd *cobra.Command, v *vendorFlags) {
+	f := cmd.Flags()
+	f.BoolVar(&v.Force, "force", false, "Overwrite vendored files that were edited by hand.")
+	f.StringArrayVar(&v.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
+	f.DurationVar(&v.Timeout, "timeout", 0, "The time limit for each download, look-up and rendering of a chart. Default: 5m.")
 	addFormatFlag(cmd, &v.out, "markdown")
 	a.addCloudFlags(cmd)
-	return cmd
 }
 
 func (v vendorFlags) validate() error {
@@ -79,6 +95,8 @@ func (v vendorFlags) validate() error {
 		}
 	}
 	switch {
+	case slices.Contains(v.failOn, failOnNewer) && v.from != "":
+		return errors.New("--fail-on newer has to ask upstream, which a promotion never does: use `kubectl addons vendor --check --update`")
 	case slices.Contains(v.failOn, failOnNewer) && !v.Update && !v.Latest:
 		return errors.New("--fail-on newer has to ask upstream: add --update")
 	case v.check && v.Force:
@@ -126,8 +144,10 @@ func (a *app) vendor(ctx context.Context, v vendorFlags) error {
 
 func (a *app) vendorOrCheck(ctx context.Context, dir string, v vendorFlags) (*vendorer.Report, error) {
 	switch {
-	case !v.check && v.embedded:
+	case v.embedded && (!v.check || v.from != ""):
 		return nil, errors.New("no addons.yaml here or above: run `kubectl addons init`, or name a workspace with --dir")
+	case v.from != "":
+		return a.promote(ctx, dir, v)
 	case !v.check:
 		return vendorer.Vendor(ctx, dir, a.connect(v.Options))
 	case v.embedded:

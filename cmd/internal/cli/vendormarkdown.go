@@ -25,17 +25,15 @@ func code(s string) string {
 
 func printVendorMarkdown(out io.Writer, report *vendorer.Report, v vendorFlags) error {
 	var risks, table, details strings.Builder
-	table.WriteString("## Addons\n\n| Addon | Version | Objects | Images | Status |\n|---|---|---|---|---|\n")
-	for _, a := range report.Addons {
-		version, status := "", string(a.Status)
-		if a.Version != "" {
-			version = code(a.Version)
+	table.WriteString("## Addons\n\n")
+	for i, row := range summaryRows(report, code) {
+		for _, cell := range row {
+			table.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
 		}
-		if a.Newer != "" {
-			status += "; newer release: " + code(a.Newer)
+		table.WriteString("|\n")
+		if i == 0 {
+			table.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
-		cell := strings.NewReplacer("|", `\|`).Replace
-		fmt.Fprintf(&table, "| %s | %s | %d | %d | %s |\n", cell(code(a.Addon)), cell(version), a.Objects, a.Images, cell(status))
 	}
 	room, omitted := maxMarkdown-table.Len(), false
 	add := func(to *strings.Builder, text string) {
@@ -47,13 +45,14 @@ func printVendorMarkdown(out io.Writer, report *vendorer.Report, v vendorFlags) 
 		to.WriteString(text)
 	}
 	for _, r := range risksOf(report) {
-		add(&risks, fmt.Sprintf("- **%s** %s (%s): %s\n", r.Severity, code(r.addon), r.Rule, code(r.text())))
+		add(&risks, fmt.Sprintf("- **%s** %s (%s): %s\n", r.Severity, code(r.addon)+r.where, r.Rule, code(r.text())))
 	}
 	if risks.Len() == 0 && !omitted {
 		risks.WriteString("No findings.\n")
 	}
-	for _, addon := range report.Addons {
-		if hasDetails(addon, v) || len(addon.Warnings) > 0 {
+	for _, addon := range sectionsOf(report) {
+		addon = addon.only(func(a vendorer.AddonReport) bool { return hasDetails(a, v) || len(a.Warnings) > 0 })
+		if len(addon.reports) > 0 {
 			add(&details, addonMarkdown(addon, v))
 			add(&details, changesMarkdown(addon))
 		}
@@ -62,7 +61,7 @@ func printVendorMarkdown(out io.Writer, report *vendorer.Report, v vendorFlags) 
 	if omitted {
 		details.WriteString("\nSome of this report is left out for length; `-o json` has all of it.\n")
 	}
-	_, err := fmt.Fprintf(out, "## Risk review\n\n%s\n%s%s\n%s\n", &risks, &table, &details, verdict(report, v))
+	_, err := fmt.Fprintf(out, "## Risk review\n\n%s\n%s%s\n%s\n", &risks, &table, &details, strings.ReplaceAll(verdict(report, v), "\n", "\n\n"))
 	return err
 }
 
@@ -77,26 +76,29 @@ func missingAPIsMarkdown(report *vendorer.Report) string {
 	return fmt.Sprintf("\n## %s\n\n%s\n%s\n", missingAPIsHeading, &list, missingAPIsAdvice)
 }
 
-func addonMarkdown(addon vendorer.AddonReport, v vendorFlags) string {
+func addonMarkdown(addon section, v vendorFlags) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "\n### %s\n\n", code(addon.Addon))
-	for _, d := range driftsToShow(addon, v) {
-		fmt.Fprintf(&b, "- **%s**: %s\n", d.Kind, code(d.Message))
+	fmt.Fprintf(&b, "\n### %s%s\n\n", code(addon.name), inParentheses(addon.environments))
+	for _, d := range addon.drifts(v) {
+		fmt.Fprintf(&b, "- **%s**: %s%s\n", d.item.Kind, code(d.item.Message), d.unlessIn(addon.environments))
 	}
-	for _, warning := range addon.Warnings {
-		fmt.Fprintf(&b, "- warning: %s\n", code(warning))
+	for _, folder := range addon.folders() {
+		fmt.Fprintf(&b, "- moved to %s%s\n", code(folder.item), folder.unlessIn(addon.environments))
 	}
-	for _, u := range addon.Unpinned {
-		fmt.Fprintf(&b, "- not pinned: %s\n", code(unpinnedText(u)))
+	for _, warning := range addon.warnings() {
+		fmt.Fprintf(&b, "- warning: %s%s\n", code(warning.item), warning.unlessIn(addon.environments))
+	}
+	for _, u := range addon.unpinned() {
+		fmt.Fprintf(&b, "- not pinned: %s%s\n", code(unpinnedText(u.item)), u.unlessIn(addon.environments))
 	}
 	return b.String()
 }
 
 // No line can close the fence: each starts with a sign or with four spaces.
-func changesMarkdown(addon vendorer.AddonReport) string {
-	if len(addon.Changes) == 0 {
+func changesMarkdown(addon section) string {
+	lines, objects := addon.changeLines()
+	if objects == 0 {
 		return ""
 	}
-	return fmt.Sprintf("\n<details><summary>Objects that differ: %d</summary>\n\n```diff\n%s\n```\n\n</details>\n",
-		len(addon.Changes), strings.Join(changeLines(addon.Changes), "\n"))
+	return fmt.Sprintf("\n<details><summary>Objects that differ: %d</summary>\n\n```diff\n%s\n```\n\n</details>\n", objects, strings.Join(lines, "\n"))
 }

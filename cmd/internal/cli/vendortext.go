@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -12,9 +11,6 @@ import (
 
 	"example.com/kubectl-addons/vendorer"
 )
-
-// maxFieldsShown keeps one object from drowning a report. JSON and YAML hold every field.
-const maxFieldsShown = 40
 
 const (
 	missingAPIsHeading = "APIs that charts asked for in vain"
@@ -35,9 +31,9 @@ func oneLine(s string) string {
 }
 
 func (a *app) warnOf(report *vendorer.Report) {
-	for _, addon := range report.Addons {
-		for _, warning := range addon.Warnings {
-			a.warn(addon.Addon + ": " + oneLine(warning))
+	for _, addon := range sectionsOf(report) {
+		for _, warning := range addon.warnings() {
+			a.warn(addon.name + warning.unlessIn(addon.environments) + ": " + oneLine(warning.item))
 		}
 	}
 }
@@ -45,16 +41,18 @@ func (a *app) warnOf(report *vendorer.Report) {
 type risk struct {
 	vendorer.Finding
 	addon string
+	// where names the environments, if the set has any.
+	where string
 }
 
 // risksOf returns every addon's findings, gravest first.
 func risksOf(report *vendorer.Report) []risk {
 	var risks []risk
 	for _, severity := range []vendorer.Severity{vendorer.High, vendorer.Medium, vendorer.Low} {
-		for _, addon := range report.Addons {
-			for _, f := range addon.Findings {
-				if f.Severity == severity {
-					risks = append(risks, risk{f, addon.Addon})
+		for _, addon := range sectionsOf(report) {
+			for _, f := range statedOnce(addon.reports, func(a vendorer.AddonReport) []vendorer.Finding { return a.Findings }) {
+				if f.item.Severity == severity {
+					risks = append(risks, risk{f.item, addon.name, inParentheses(f.environments)})
 				}
 			}
 		}
@@ -73,64 +71,86 @@ func hasChanges(report *vendorer.Report) bool {
 	return slices.ContainsFunc(report.Addons, func(a vendorer.AddonReport) bool { return len(a.Changes) > 0 })
 }
 
-// driftsToShow leaves out what the status says already.
-func driftsToShow(addon vendorer.AddonReport, v vendorFlags) []vendorer.Drift {
-	if addon.Status == vendorer.Added && !v.check {
-		return nil
-	}
-	return addon.Drift
-}
-
-func hasDetails(addon vendorer.AddonReport, v vendorFlags) bool {
-	return len(driftsToShow(addon, v))+len(addon.Changes)+len(addon.Unpinned) > 0
-}
-
-// changeLines gives a line for each object, starting with +, - or ~, and an indented one for each field.
-func changeLines(changes []vendorer.Change) []string {
-	var lines []string
-	for _, c := range changes {
-		sign := cmp.Or(map[string]string{"added": "+", "removed": "-"}[string(c.Action)], "~")
-		name := c.Object.String()
-		if c.Hook != "" {
-			name += " (" + c.Hook + " hook)"
-		}
-		if c.OnlyOn != "" {
-			name += " (on " + c.OnlyOn + ")"
-		}
-		lines = append(lines, sign+" "+oneLine(name))
-		for i, f := range c.Fields {
-			if i == maxFieldsShown {
-				lines = append(lines, fmt.Sprintf("    and %d more fields; -o json lists them", len(c.Fields)-i))
-				break
-			}
-			lines = append(lines, "    "+oneLine(f.String()))
-		}
-	}
-	return lines
-}
-
 func unpinnedText(u vendorer.Unpinned) string {
 	return fmt.Sprintf("%q in %s (%s): skipped, as %s", u.Text, u.Object, u.Path, u.Reason)
 }
 
-func summaryRows(report *vendorer.Report) [][]string {
-	rows := [][]string{{"ADDON", "VERSION", "OBJECTS", "IMAGES", "STATUS"}}
-	for _, a := range report.Addons {
-		status := string(a.Status)
-		if a.Newer != "" {
-			status += "; newer release: " + a.Newer
+func statusText(a vendorer.AddonReport, quote func(string) string) string {
+	if a.Newer != "" {
+		return string(a.Status) + "; newer release: " + quote(a.Newer)
+	}
+	return string(a.Status)
+}
+
+// summaryRows has a row for each addon, and another for environments in which a cell differs.
+func summaryRows(report *vendorer.Report, quote func(string) string) [][]string {
+	type cells [5]string
+	rows := [][]string{{"Addon", "Environments", "Version", "Objects", "Images", "Status"}}
+	for _, row := range statedOnce(report.Addons, func(a vendorer.AddonReport) []cells {
+		version := "-"
+		if a.Version != "" {
+			version = quote(a.Version)
 		}
-		rows = append(rows, []string{a.Addon, oneLine(cmp.Or(a.Version, "-")), strconv.Itoa(a.Objects), strconv.Itoa(a.Images), oneLine(status)})
+		return []cells{{quote(a.Addon), version, strconv.Itoa(a.Objects), strconv.Itoa(a.Images), statusText(a, quote)}}
+	}) {
+		rows = append(rows, slices.Insert(row.item[:], 1, strings.Join(row.environments, ", ")))
+	}
+	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[1] != "" }) {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
 	}
 	return rows
 }
 
+// verdict ends a report with what follows from it.
 func verdict(report *vendorer.Report, v vendorFlags) string {
+	var lines []string
+	if len(report.NotPromoted) > 0 {
+		lines = append(lines, fmt.Sprintf("Not promoted, since only one of %s and %s has them enabled: %s.", v.from, v.Environment, strings.Join(report.NotPromoted, ", ")))
+	}
+	if slices.ContainsFunc(report.Addons, func(a vendorer.AddonReport) bool { return a.Folder != "" }) {
+		lines = append(lines, "Some folders have moved. If Flux or Argo CD syncs them, run `kubectl addons export` again before you commit.")
+	}
+	switch {
+	case v.KubernetesVersion != "":
+		lines = append(lines, previewVerdict(report, v.KubernetesVersion))
+	case v.from != "":
+		lines = append(lines, promotionVerdict(report, v))
+	default:
+		lines = append(lines, vendorVerdict(report, v))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func hasRisk(report *vendorer.Report, rules ...string) bool {
+	return slices.ContainsFunc(risksOf(report), func(r risk) bool { return slices.Contains(rules, r.Rule) })
+}
+
+func previewVerdict(report *vendorer.Report, version string) string {
+	isOtherDrift := func(d vendorer.Drift) bool { return d.Kind != vendorer.KubernetesChanged }
+	switch {
+	case hasRisk(report, "removed-api", "kubernetes-version"):
+		return fmt.Sprintf("Some addons would break on Kubernetes %s. Give them another version, or mend them with `patches`, before the upgrade.", version)
+	case slices.ContainsFunc(report.Addons, func(a vendorer.AddonReport) bool {
+		return slices.ContainsFunc(a.Drift, isOtherDrift) && !slices.ContainsFunc(a.Drift, func(d vendorer.Drift) bool { return !isOtherDrift(d) })
+	}):
+		return fmt.Sprintf("Nothing would break on Kubernetes %s. The differences above include some that have another cause.", version)
+	case report.Differs():
+		return fmt.Sprintf("Nothing would break on Kubernetes %s, but some objects would differ. With the upgrade, write `kubernetesVersion: %[1]q` and vendor.", version)
+	}
+	return fmt.Sprintf("No vendored object would break or render differently on Kubernetes %s.", version)
+}
+
+func vendorVerdict(report *vendorer.Report, v vendorFlags) string {
 	command := "kubectl addons vendor"
 	if v.Latest {
 		command += " --latest"
 	} else if v.Update {
 		command += " --update"
+	}
+	if v.Environment != "" {
+		command += " -e " + v.Environment
 	}
 	switch {
 	case report.Written:
@@ -141,7 +161,7 @@ func verdict(report *vendorer.Report, v vendorFlags) string {
 		return "An earlier run was interrupted. Complete it with: kubectl addons vendor"
 	case report.Differs() && v.embedded:
 		return "The embedded copies differ from their upstreams."
-	case slices.ContainsFunc(risksOf(report), func(r risk) bool { return r.Rule == "removed-api" }):
+	case hasRisk(report, "removed-api"):
 		return "Differences found. An update would be refused for the removed API: choose another version, or mend it with `patches`."
 	case report.Differs():
 		return "Differences found; nothing was written. Mend them with: " + command
@@ -165,16 +185,14 @@ func printVendorText(out io.Writer, report *vendorer.Report, v vendorFlags) erro
 			case vendorer.Medium:
 				label = p.yellow(label)
 			}
-			fmt.Fprintf(w, "  %s  %s [%s]\n          %s\n", label, r.addon, r.Rule, oneLine(r.text()))
+			fmt.Fprintf(w, "  %s  %s [%s]\n          %s\n", label, r.addon+r.where, r.Rule, oneLine(r.text()))
 		}
 		fmt.Fprintln(w)
 	} else if hasChanges(report) {
 		fmt.Fprint(w, "Risk review: no findings\n\n")
 	}
-	for _, addon := range report.Addons {
-		if hasDetails(addon, v) {
-			printAddonText(w, p, addon, v)
-		}
+	for _, addon := range sectionsOf(report) {
+		printAddonText(w, p, addon.withDetails(v), v)
 	}
 	if len(report.MissingAPIs) > 0 {
 		fmt.Fprintln(w, missingAPIsHeading)
@@ -184,7 +202,11 @@ func printVendorText(out io.Writer, report *vendorer.Report, v vendorFlags) erro
 		fmt.Fprintf(w, "%s\n\n", missingAPIsAdvice)
 	}
 	if len(report.Addons) > 0 {
-		if err := printTable(w, summaryRows(report)); err != nil {
+		rows := summaryRows(report, oneLine)
+		for i, heading := range rows[0] {
+			rows[0][i] = strings.ToUpper(heading)
+		}
+		if err := printTable(w, rows); err != nil {
 			return err
 		}
 		fmt.Fprintln(w)
@@ -193,12 +215,19 @@ func printVendorText(out io.Writer, report *vendorer.Report, v vendorFlags) erro
 	return w.Flush()
 }
 
-func printAddonText(w io.Writer, p palette, addon vendorer.AddonReport, v vendorFlags) {
-	fmt.Fprintln(w, addon.Addon)
-	for _, d := range driftsToShow(addon, v) {
-		fmt.Fprintf(w, "  %s %s\n", p.yellow(string(d.Kind)+":"), oneLine(d.Message))
+func printAddonText(w io.Writer, p palette, addon section, v vendorFlags) {
+	if len(addon.reports) == 0 {
+		return
 	}
-	for _, line := range changeLines(addon.Changes) {
+	fmt.Fprintln(w, addon.name+inParentheses(addon.environments))
+	for _, d := range addon.drifts(v) {
+		fmt.Fprintf(w, "  %s %s%s\n", p.yellow(string(d.item.Kind)+":"), oneLine(d.item.Message), d.unlessIn(addon.environments))
+	}
+	for _, folder := range addon.folders() {
+		fmt.Fprintf(w, "  moved to %s%s\n", oneLine(folder.item), folder.unlessIn(addon.environments))
+	}
+	lines, _ := addon.changeLines()
+	for _, line := range lines {
 		switch line[0] {
 		case '+':
 			line = p.green(line)
@@ -207,8 +236,8 @@ func printAddonText(w io.Writer, p palette, addon vendorer.AddonReport, v vendor
 		}
 		fmt.Fprintln(w, " ", line)
 	}
-	for _, u := range addon.Unpinned {
-		fmt.Fprintln(w, "  not pinned:", oneLine(unpinnedText(u)))
+	for _, u := range addon.unpinned() {
+		fmt.Fprintln(w, "  not pinned:", oneLine(unpinnedText(u.item))+u.unlessIn(addon.environments))
 	}
 	fmt.Fprintln(w)
 }

@@ -55,13 +55,22 @@ type Options struct {
 type Builder struct {
 	options    Options
 	client     *fetch.Client
-	indexes    fetch.Memo[*helm.Index]
-	configMaps fetch.Memo[map[string]corev1.ConfigMap]
+	indexes    *fetch.Memo[*helm.Index]
+	configMaps *fetch.Memo[map[string]corev1.ConfigMap]
 }
 
 // New returns a Builder for one run.
 func New(o Options) *Builder {
-	return &Builder{options: o, client: fetch.New(fetch.Options{Mirrors: o.Mirrors, CacheDir: o.CacheDir, Timeout: o.Timeout})}
+	return &Builder{
+		options: o, client: fetch.New(fetch.Options{Mirrors: o.Mirrors, CacheDir: o.CacheDir, Timeout: o.Timeout}),
+		indexes: &fetch.Memo[*helm.Index]{}, configMaps: &fetch.Memo[map[string]corev1.ConfigMap]{},
+	}
+}
+
+// For returns a Builder for another version of Kubernetes, which shares every upstream's answers with b.
+func (b Builder) For(kubernetesVersion string) *Builder {
+	b.options.KubernetesVersion = kubernetesVersion
+	return &b
 }
 
 // Client returns the run's network client, for looking up images.

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-addons/vendorer"
+)
+
+// maxFieldsShown keeps one object from drowning a report. JSON and YAML hold every field.
+const maxFieldsShown = 40
+
+// section is all that a report says of one addon, in whichever environments.
+type section struct {
+	name         string
+	environments []string
+	reports      []vendorer.AddonReport
+}
+
+func sectionsOf(report *vendorer.Report) []section {
+	var sections []section
+	for _, a := range report.Addons {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.name == a.Addon })
+		if i < 0 {
+			i = len(sections)
+			sections = append(sections, section{name: a.Addon})
+		}
+		sections[i].add(a)
+	}
+	return sections
+}
+
+func (s *section) add(a vendorer.AddonReport) {
+	s.reports = append(s.reports, a)
+	s.environments = append(s.environments, a.Environments...)
+}
+
+func (s section) only(keep func(vendorer.AddonReport) bool) section {
+	out := section{name: s.name}
+	for _, a := range s.reports {
+		if keep(a) {
+			out.add(a)
+		}
+	}
+	return out
+}
+
+func (s section) withDetails(v vendorFlags) section {
+	return s.only(func(a vendorer.AddonReport) bool { return hasDetails(a, v) })
+}
+
+func hasDetails(addon vendorer.AddonReport, v vendorFlags) bool {
+	return len(driftsToShow(addon, v))+len(addon.Changes)+len(addon.Unpinned) > 0 || addon.Folder != ""
+}
+
+// driftsToShow leaves out what the status says already.
+func driftsToShow(addon vendorer.AddonReport, v vendorFlags) []vendorer.Drift {
+	if addon.Status == vendorer.Added && !v.check {
+		return nil
+	}
+	return addon.Drift
+}
+
+// stated is something that a report says, with the environments that it holds for.
+type stated[T comparable] struct {
+	item         T
+	environments []string
+}
+
+// statedOnce joins what several reports have in common, and keeps the order.
+func statedOnce[T comparable](reports []vendorer.AddonReport, items func(vendorer.AddonReport) []T) []stated[T] {
+	var all []stated[T]
+	places := map[T]int{}
+	for _, a := range reports {
+		for _, item := range items(a) {
+			if _, seen := places[item]; !seen {
+				places[item] = len(all)
+				all = append(all, stated[T]{item: item})
+			}
+			s := &all[places[item]]
+			for _, name := range a.Environments {
+				if !slices.Contains(s.environments, name) {
+					s.environments = append(s.environments, name)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// unlessIn names the environments, if they are not all those of the heading above.
+func (s stated[T]) unlessIn(heading []string) string {
+	if len(s.environments) == len(heading) {
+		return ""
+	}
+	return inParentheses(s.environments)
+}
+
+func inParentheses(environments []string) string {
+	if len(environments) == 0 {
+		return ""
+	}
+	return " (" + oneLine(strings.Join(environments, ", ")) + ")"
+}
+
+func (s section) drifts(v vendorFlags) []stated[vendorer.Drift] {
+	return statedOnce(s.reports, func(a vendorer.AddonReport) []vendorer.Drift { return driftsToShow(a, v) })
+}
+
+func (s section) warnings() []stated[string] {
+	return statedOnce(s.reports, func(a vendorer.AddonReport) []string { return a.Warnings })
+}
+
+func (s section) unpinned() []stated[vendorer.Unpinned] {
+	return statedOnce(s.reports, func(a vendorer.AddonReport) []vendorer.Unpinned { return a.Unpinned })
+}
+
+func (s section) folders() []stated[string] {
+	return statedOnce(s.reports, func(a vendorer.AddonReport) []string {
+		return slices.DeleteFunc([]string{a.Folder}, func(folder string) bool { return folder == "" })
+	})
+}
+
+// changeLines gives a line for each object, starting with +, - or ~, and an indented one for each field.
+func (s section) changeLines() (lines []string, objects int) {
+	// A line with no field is the object's own. The group tells apart objects that read the same.
+	type line struct{ group, object, field string }
+	all := statedOnce(s.reports, func(a vendorer.AddonReport) (list []line) {
+		for _, c := range a.Changes {
+			list = append(list, line{c.Object.Group, changeHeading(c), ""})
+			for _, f := range c.Fields {
+				list = append(list, line{c.Object.Group, changeHeading(c), f.String()})
+			}
+		}
+		return list
+	})
+	fields := map[line][]stated[line]{}
+	for _, l := range all {
+		heading := line{l.item.group, l.item.object, ""}
+		fields[heading] = append(fields[heading], l)
+	}
+	for _, heading := range all {
+		if heading.item.field != "" {
+			continue
+		}
+		objects++
+		lines = append(lines, oneLine(heading.item.object)+heading.unlessIn(s.environments))
+		below := fields[heading.item][1:]
+		for _, f := range below[:min(len(below), maxFieldsShown)] {
+			lines = append(lines, "    "+oneLine(f.item.field)+f.unlessIn(heading.environments))
+		}
+		if len(below) > maxFieldsShown {
+			lines = append(lines, fmt.Sprintf("    and %d more fields; -o json lists them", len(below)-maxFieldsShown))
+		}
+	}
+	return lines, objects
+}
+
+func changeHeading(c vendorer.Change) string {
+	sign := cmp.Or(map[string]string{"added": "+", "removed": "-"}[string(c.Action)], "~")
+	heading := sign + " " + c.Object.String()
+	if c.Hook != "" {
+		heading += " (" + c.Hook + " hook)"
+	}
+	if c.OnlyOn != "" {
+		heading += " (on " + c.OnlyOn + ")"
+	}
+	return heading
+}
