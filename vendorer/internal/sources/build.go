@@ -163,11 +163,19 @@ func (s *session) render() ([]*unstructured.Unstructured, error) {
 		if err != nil {
 			return nil, err
 		}
-		return kustomize.Build(kustomizeSources{s}, folder)
+		objects, err := kustomize.Build(kustomizeSources{s}, folder)
+		if err != nil {
+			return nil, err
+		}
+		return s.withManifests(objects, "kustomization")
+	case source.Helm != nil:
+		objects, err := s.helm(*source.Helm)
+		if err != nil {
+			return nil, err
+		}
+		return s.withManifests(objects, "chart")
 	case len(source.Manifests) > 0:
 		return s.manifests(source.Manifests)
-	case source.Helm != nil:
-		return s.helm(*source.Helm)
 	case source.OCI != "":
 		return s.artifact(source.OCI)
 	case source.ConfigMap != nil:

@@ -159,7 +159,7 @@ func (s *session) withCredentials(locked string) string {
 	source := s.addon.Source
 	written := append([]string{source.Kustomize}, source.Manifests...)
 	if h := source.Helm; h != nil {
-		written = slices.Concat([]string{chartName{h.Repo, h.Chart}.url()}, h.ValuesFiles)
+		written = slices.Concat([]string{chartName{h.Repo, h.Chart}.url()}, h.ValuesFiles, source.Manifests)
 	}
 	var fitting []string
 	for _, url := range written {

@@ -28,7 +28,9 @@ type releases struct {
 
 func (s *session) releases() releases {
 	source := s.addon.Source
-	urls := append([]string{source.Kustomize}, source.Manifests...)
+	urls := source.Manifests
+	// Beside a chart or a kustomization, a manifest may follow the addon's version, but its own tag is not the addon's.
+	following := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return !strings.Contains(url, placeholder) })
 	switch h := source.Helm; {
 	case h != nil && (h.Repo != "" || isArtifact(h.Chart)):
 		if strings.Contains(h.Repo, placeholder) {
@@ -36,7 +38,9 @@ func (s *session) releases() releases {
 		}
 		return s.chartReleases(chartName{h.Repo, h.Chart})
 	case h != nil:
-		urls = []string{h.Chart}
+		urls = append([]string{h.Chart}, following...)
+	case source.Kustomize != "":
+		urls = append([]string{source.Kustomize}, following...)
 	case source.OCI != "":
 		r := s.artifactReleases(source.OCI)
 		r.defaultsToNewest = false // such an artifact has a `latest`
