@@ -43,12 +43,16 @@ func helmRepositoryLogin(u *url.URL) *url.Userinfo {
 	var login *url.Userinfo
 	for _, entry := range file.Repositories {
 		repo, err := url.Parse(entry.URL)
-		if err != nil || !SameOrigin(repo, u) || entry.Username == "" {
+		if err != nil || !SameOrigin(repo, u) {
 			continue
 		}
+		own := repo.User
+		if entry.Username != "" {
+			own = url.UserPassword(entry.Username, entry.Password)
+		}
 		// An index may keep its archives elsewhere on the host, but the repository that holds u comes first.
-		if login == nil || strings.HasPrefix(u.Path, strings.TrimSuffix(repo.Path, "/")+"/") {
-			login = url.UserPassword(entry.Username, entry.Password)
+		if own != nil && (login == nil || strings.HasPrefix(u.Path, strings.TrimSuffix(repo.Path, "/")+"/")) {
+			login = own
 		}
 	}
 	return login

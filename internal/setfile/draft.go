@@ -1,6 +1,7 @@
 package setfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/suggest"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
 )
+
+const startingKubernetesVersion = "1.34"
 
 // Draft is a workspace's addons.yaml, edited in memory until Save.
 type Draft struct {
@@ -45,7 +49,7 @@ func Start(dir, catalogFile string) (*Draft, error) {
 	}
 	text := "# yaml-language-server: $schema=" + SchemaFile + "\napiVersion: " + yamlfile.APIVersion + "\nkind: AddonSet\n" +
 		"name: " + quote(setName(dir)) + "\n" +
-		"kubernetesVersion: \"1.34\"  # your cluster's: charts are rendered for it\n"
+		"kubernetesVersion: " + quote(startingKubernetesVersion) + "  # your cluster's: charts are rendered for it\n"
 	if catalogFile != "" {
 		text += "catalog: " + quote(filepath.ToSlash(catalogFile)) + "\n"
 	}
@@ -64,64 +68,6 @@ func newDraft(dir string, data []byte) (*Draft, error) {
 	}
 	d.Catalog, err = (&manifests.Workspace{FS: overlay{dir, data}, Set: d.Set}).Catalog()
 	return d, err
-}
-
-// Addition is an addon that Add was asked for, or brought in.
-type Addition struct {
-	Recipe manifests.Recipe
-	// NeededBy is the addon that brought it in, if any.
-	NeededBy string
-	// Present says that the set had it already.
-	Present bool
-}
-
-// Add lists the named recipes, each after those that it needs. The set's choice of CNI stays as it was.
-func (d *Draft) Add(names ...string) ([]Addition, error) {
-	before := d.cnis()
-	var additions []Addition
-	for _, name := range names {
-		more, err := d.add(name, nil)
-		if err != nil {
-			return nil, err
-		}
-		additions = append(additions, more...)
-	}
-	if d.Set.CNI == "" && len(before) == 1 && len(d.cnis()) > 1 {
-		return additions, d.ChooseCNI(before[0])
-	}
-	return additions, nil
-}
-
-func (d *Draft) add(name string, chain []string) ([]Addition, error) {
-	r, err := d.Catalog.Find(name)
-	switch {
-	case err != nil && len(chain) > 0:
-		return nil, fmt.Errorf("%s needs %s: %w", chain[len(chain)-1], name, err)
-	case err != nil:
-		return nil, err
-	case d.has(r):
-		return []Addition{{Recipe: r, Present: true}}, nil
-	case slices.Contains(chain, r.ID()):
-		return nil, fmt.Errorf("the catalog's recipes need each other: %s needs %s", strings.Join(chain, " needs "), r.ID())
-	}
-	var additions []Addition
-	for _, need := range r.Needs {
-		if _, err := d.Set.Find(need); err == nil {
-			continue
-		}
-		more, err := d.add(need, append(chain, r.ID()))
-		if err != nil {
-			return nil, err
-		}
-		more[len(more)-1].NeededBy = r.ID()
-		additions = append(additions, more...)
-	}
-	d.data, err = Add(d.data, manifests.Addon{Name: r.Name, Type: r.Type, Version: r.Version})
-	if err != nil {
-		return nil, err
-	}
-	d.Set.Addons = append(d.Set.Addons, r.Addon)
-	return append(additions, Addition{Recipe: r}), nil
 }
 
 // AddEntry appends an entry as it is given.
@@ -158,48 +104,6 @@ func (d *Draft) AddEntryTo(environment string, a manifests.Addon) error {
 	return nil
 }
 
-// has counts an entry of another type too, unless the catalog itself tells the two apart by type.
-func (d *Draft) has(r manifests.Recipe) bool {
-	_, ambiguous := d.Catalog.Find(r.Name)
-	return slices.ContainsFunc(d.Set.Addons, func(a manifests.Addon) bool {
-		return a.Name == r.Name && (a.Type == r.Type || ambiguous == nil)
-	})
-}
-
-// Remove drops the named addons, and the choice of CNI if it was one of them. It refuses one that another needs.
-func (d *Draft) Remove(names ...string) ([]manifests.Addon, error) {
-	removed, err := d.Set.Select(names)
-	if err != nil {
-		return nil, err
-	}
-	// From the end, so that an alias goes before its anchor.
-	for _, a := range slices.Backward(removed) {
-		for _, e := range slices.Backward(d.Set.Environments) {
-			d.data, err = RemoveFrom(d.data, e.Name, a)
-			if err != nil {
-				return nil, err
-			}
-		}
-		i := slices.IndexFunc(d.Set.Addons, func(b manifests.Addon) bool { return b.ID() == a.ID() })
-		d.data, err = Remove(d.data, i)
-		if err != nil {
-			return nil, err
-		}
-		d.Set.Addons = slices.Delete(d.Set.Addons, i, i+1)
-	}
-	for _, a := range removed {
-		for _, b := range d.Set.Addons {
-			if slices.Contains(b.Needs, a.ID()) {
-				return nil, fmt.Errorf("%s needs %s: remove both, or write its `needs` without it", b.ID(), a.ID())
-			}
-		}
-	}
-	if slices.ContainsFunc(removed, func(a manifests.Addon) bool { return a.Type == manifests.TypeCNI && a.Name == d.Set.CNI }) {
-		err = d.ChooseCNI("")
-	}
-	return removed, err
-}
-
 // ChooseCNI writes the `cni` field. An empty name drops it.
 func (d *Draft) ChooseCNI(name string) (err error) {
 	d.Set.CNI = name
@@ -207,12 +111,70 @@ func (d *Draft) ChooseCNI(name string) (err error) {
 	return err
 }
 
-func (d *Draft) cnis() []string {
-	var names []string
-	for _, a := range d.Set.Addons {
-		if a.Type == manifests.TypeCNI {
-			names = append(names, a.Name)
+// edit takes the result of an edit that may have changed the environments.
+func (d *Draft) edit(data []byte, err error) error {
+	if err != nil {
+		return err
+	}
+	edited, err := parse(data)
+	if err != nil {
+		return err
+	}
+	d.data, d.Set.Environments = data, edited.set.Environments
+	return nil
+}
+
+// CheckEnvironment refuses a name that is neither "" nor one of the set's environments.
+func (d *Draft) CheckEnvironment(name string) error {
+	switch names := d.Set.EnvironmentNames(); {
+	case name == "" || slices.Contains(names, name):
+		return nil
+	case len(names) == 0:
+		return fmt.Errorf("%s has no `environments`, so there is none called %q: write `environments: [{name: %[2]s}]` there, or leave out -e", manifests.SetFile, name)
+	default:
+		return fmt.Errorf("no environment %q%s in %s; it has: %s", name, suggest.Hint(name, names), manifests.SetFile, strings.Join(names, ", "))
+	}
+}
+
+// environments returns the set's, or for a set that has none a blank one.
+func (d *Draft) environments() []manifests.Environment {
+	if len(d.Set.Environments) == 0 {
+		return []manifests.Environment{{}}
+	}
+	return d.Set.Environments
+}
+
+// in returns an entry with the `enabled` and `needs` that it has in an environment.
+func (d *Draft) in(name string, a manifests.Addon) manifests.Addon {
+	for _, e := range d.Set.Environments {
+		if i := (environment{Environment: e}).indexOf(a); e.Name == name && i >= 0 {
+			a.Enabled = cmp.Or(e.Addons[i].Enabled, a.Enabled)
+			if e.Addons[i].Needs != nil {
+				a.Needs = e.Addons[i].Needs
+			}
+		}
+	}
+	return a
+}
+
+// enabledIn names the environments that have an addon. A set with none counts as one, called "".
+func (d *Draft) enabledIn(a manifests.Addon) (names []string) {
+	for _, e := range d.environments() {
+		if isEnabled(d.in(e.Name, a)) {
+			names = append(names, e.Name)
 		}
 	}
 	return names
+}
+
+// Dir returns the workspace's folder, which need not exist yet.
+func (d *Draft) Dir() string { return d.dir }
+
+// KubernetesVersion returns the one that an environment's charts are rendered for, or with "" the set's.
+func (d *Draft) KubernetesVersion(environment string) string {
+	version := cmp.Or(d.Set.KubernetesVersion, startingKubernetesVersion)
+	if i := slices.Index(d.Set.EnvironmentNames(), environment); i >= 0 {
+		return cmp.Or(d.Set.Environments[i].KubernetesVersion, version)
+	}
+	return version
 }

@@ -3,6 +3,7 @@ package setfile
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	yaml "go.yaml.in/yaml/v3"
 
@@ -74,7 +75,70 @@ func RemoveFrom(data []byte, environment string, a manifests.Addon) ([]byte, err
 	if _, list := field(e.node, "addons"); list != nil && index < len(list.Content) {
 		candidates = d.removeItem(list, index)
 	}
-	return d.apply(fmt.Sprintf("remove %s from %s", a.Name, environment), candidates)
+	data, err = d.apply(fmt.Sprintf("remove %s from %s", a.Name, environment), candidates)
+	if err != nil || len(e.Addons) > 1 {
+		return data, err
+	}
+	// The empty list goes too, where that is simple.
+	if tidied, err := removeFieldIn(data, environment, "addons"); err == nil {
+		return tidied, nil
+	}
+	return data, nil
+}
+
+func removeFieldIn(data []byte, environment, name string) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	delete(e.want, name)
+	return d.apply(fmt.Sprintf("remove the %s field of %s", name, environment), d.removeField(e.node, name))
+}
+
+func setCNIIn(data []byte, environment, name string) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	e.want["cni"] = name
+	return d.apply(fmt.Sprintf("set cni to %s in %s", name, environment), d.setField(e.node, "cni", name, "kubernetesVersion", "name"))
+}
+
+// setEnabledIn says whether an environment has a listed addon. An entry that would then say nothing is dropped.
+func setEnabledIn(data []byte, environment string, a manifests.Addon, enabled bool) ([]byte, error) {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return nil, err
+	}
+	index := e.indexOf(a)
+	if index < 0 {
+		entry := manifests.Addon{Name: a.Name, Enabled: &enabled}
+		if d.countNamed(a.Name) > 1 {
+			entry.Type = a.Type
+		}
+		return AddTo(data, environment, entry)
+	}
+	entry := listIn(e.want, "addons")[index].(map[string]any)
+	if enabled == isEnabled(a) && hasOnly(entry, "name", "type", "enabled") {
+		return RemoveFrom(data, environment, a)
+	}
+	entry["enabled"] = enabled
+	var candidates []splice
+	if _, list := field(e.node, "addons"); list != nil && index < len(list.Content) {
+		candidates = d.writeField(list.Content[index], "enabled", strconv.FormatBool(enabled), "name")
+	}
+	return d.apply(fmt.Sprintf("write `enabled: %t` for %s in %s", enabled, a.Name, environment), candidates)
+}
+
+func isEnabled(a manifests.Addon) bool { return a.Enabled == nil || *a.Enabled }
+
+func hasOnly(mapping map[string]any, names ...string) bool {
+	for name := range mapping {
+		if !slices.Contains(names, name) {
+			return false
+		}
+	}
+	return true
 }
 
 // environment is an item of `environments`, and the value that it must have after the edit.

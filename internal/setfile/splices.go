@@ -124,14 +124,21 @@ func (d *document) skipComma(offset int) int {
 // setField replaces a scalar, or adds it below the first of the neighbours that the mapping has.
 func (d *document) setField(mapping *yaml.Node, name, value string, neighbours ...string) []splice {
 	text := quote(value)
+	switch _, old := field(mapping, name); {
+	case old == nil:
+	case old.Style&yaml.SingleQuotedStyle != 0:
+		text = "'" + strings.ReplaceAll(value, "'", "''") + "'"
+	case old.Style&yaml.DoubleQuotedStyle != 0 && text == value:
+		text = `"` + value + `"`
+	}
+	return d.writeField(mapping, name, text, neighbours...)
+}
+
+// writeField is setField for a value that is YAML already.
+func (d *document) writeField(mapping *yaml.Node, name, text string, neighbours ...string) []splice {
 	var out []splice
 	if _, old := field(mapping, name); old != nil {
-		switch {
-		case old.Style&yaml.SingleQuotedStyle != 0:
-			text = "'" + strings.ReplaceAll(value, "'", "''") + "'"
-		case old.Style&yaml.DoubleQuotedStyle != 0 && text == value:
-			text = `"` + value + `"`
-		case old.Value == "" && old.Style == 0:
+		if old.Value == "" && old.Style == 0 {
 			text = " " + text
 		}
 		from := d.offset(old)
@@ -174,6 +181,9 @@ func (d *document) removeField(mapping *yaml.Node, name string) []splice {
 	}
 	var out []splice
 	for end := d.offset(value); end <= d.start(value.Line)+len(line); end++ {
+		if strings.HasPrefix(d.text[end:], "}") {
+			out = append(out, splice{len(strings.TrimRight(d.text[:from], ", ")), end, ""})
+		}
 		out = append(out, splice{from, d.skipComma(end), ""})
 	}
 	return out

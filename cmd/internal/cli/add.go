@@ -1,43 +1,97 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-addons/internal/setfile"
 	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer"
 )
 
-func (a *app) addCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "add NAME...",
-		Short: "Add addons from the catalog to addons.yaml",
-		Long: `Add catalog recipes to addons.yaml, with the addons that they need. Comments
-and layout stay as they are. A second CNI is listed as an alternative: the
-choice of CNI does not change.`,
-		Example: `  kubectl addons add metallb kured
+type addFlags struct {
+	setfile.Choices
+	repo     string
+	upstream vendorer.Options
+}
 
-  # Say TYPE/NAME where the name alone is ambiguous
-  kubectl addons add bootstrap/k3s`,
+func (a *app) addCommand() *cobra.Command {
+	var flags addFlags
+	cmd := &cobra.Command{
+		Use:   "add (NAME | REPO/CHART | URL | ./PATH)...",
+		Short: "Add a recipe, a chart, a kustomization or manifests to addons.yaml",
+		Long: `Add addons to addons.yaml. A recipe of the catalog comes with the addons that it
+needs. Anything else is looked up, and gets its newest stable version unless
+--version or the URL names one. --namespace sets the addon's namespace.
+
+Comments and layout stay as they are, and no entry is overwritten. A second CNI
+is listed as an alternative: the choice of CNI does not change.`,
+		Example: `  # From the catalog; say TYPE/NAME where the name alone is ambiguous
+  kubectl addons add metallb bootstrap/k3s
+
+  # A chart, by its repository's URL or its name in "helm repo list"
+  kubectl addons add keda --repo https://kedacore.github.io/charts --namespace keda
+  kubectl addons add kedacore/keda --version 2.19.0
+
+  # A chart in a registry, a folder in git, a manifest
+  kubectl addons add oci://registry.example.com/charts/app
+  kubectl addons add https://github.com/example/tool/tree/main/config/default
+  kubectl addons add https://github.com/example/tool/releases/latest/download/install.yaml
+
+  # For one environment only
+  kubectl addons add kured -e prod`,
 		Args: needsNames("add", "list --catalog"),
-		RunE: func(_ *cobra.Command, names []string) error {
-			draft, err := a.draft()
-			if err != nil {
-				return err
-			}
-			additions, err := draft.Add(names...)
-			if err == nil && slices.ContainsFunc(additions, func(x setfile.Addition) bool { return !x.Present }) {
-				err = draft.Save()
-			}
-			if err == nil {
-				a.printAdditions(draft.Set, additions)
-			}
-			return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.Environment, flags.Namespace = a.environment, *a.kube.Namespace
+			return a.runAdd(cmd.Context(), args, flags)
 		},
 	}
+	f := cmd.Flags()
+	f.StringVar(&flags.repo, "repo", "", "The Helm repository that has the chart NAME: an https:// or oci:// URL.")
+	f.StringVar(&flags.Version, "version", "", "A version, a range or a git ref. Default: the recipe's, the URL's, or the newest stable one.")
+	f.StringVar(&flags.Name, "name", "", "The addon's name. Default: that of the recipe, the chart or the repository.")
+	f.StringArrayVar(&flags.upstream.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
+	f.DurationVar(&flags.upstream.Timeout, "timeout", 0, "The time limit for each download and look-up. Default: 5m.")
+	a.addEnvironmentFlag(cmd, "all of them")
+	return cmd
+}
+
+func (a *app) runAdd(ctx context.Context, args []string, flags addFlags) error {
+	switch {
+	case len(args) > 1 && (flags.Name != "" || flags.Version != ""):
+		return errors.New("--name and --version are about one addon: add them one at a time")
+	case flags.upstream.Timeout < 0:
+		return errors.New("--timeout must not be negative")
+	}
+	draft, err := a.draft()
+	if err != nil {
+		return err
+	}
+	if err := draft.CheckEnvironment(flags.Environment); err != nil {
+		return err
+	}
+	var additions []setfile.Addition
+	var notes []string
+	for _, arg := range args {
+		more, moreNotes, err := a.addOne(ctx, draft, arg, flags)
+		if err != nil {
+			return err
+		}
+		additions, notes = append(additions, more...), append(notes, moreNotes...)
+	}
+	if slices.ContainsFunc(additions, setfile.Addition.Changes) {
+		if err := draft.Save(); err != nil {
+			return err
+		}
+	}
+	a.printAdditions(draft.Set, additions, notes...)
+	return nil
 }
 
 func needsNames(verb, lister string) cobra.PositionalArgs {
@@ -61,31 +115,48 @@ func (a *app) draft() (*setfile.Draft, error) {
 	return setfile.Edit(dir)
 }
 
-func (a *app) printAdditions(set manifests.Set, additions []setfile.Addition) {
-	added := false
-	for _, x := range additions {
-		r := x.Recipe
-		if x.Present {
-			fmt.Fprintln(a.Out, r.Name, "is in the set already")
-			continue
-		}
-		added = true
-		line := "added " + r.ID()
-		if r.Version != "" {
-			line += " " + r.Version
-		}
-		if x.NeededBy != "" {
-			line += ", which " + x.NeededBy + " needs"
-		}
-		if isSpareCNI(set, r.Addon) {
-			line += ", as an alternative: `cni` says " + set.CNI
-		}
-		fmt.Fprintln(a.Out, line)
-		if r.Untested {
-			a.warn("the recipe for " + r.ID() + " is untested: read what it vendors")
+func (a *app) printAdditions(set manifests.Set, additions []setfile.Addition, notes ...string) {
+	for _, e := range set.Environments {
+		if e.Name == a.environment {
+			set.CNI = cmp.Or(e.CNI, set.CNI)
 		}
 	}
-	if added {
+	for _, x := range additions {
+		fmt.Fprintln(a.Out, describeAddition(set, x, a.environment))
+		if x.Recipe.Untested {
+			a.warn("the recipe for " + x.Recipe.ID() + " is untested: read what it vendors")
+		}
+	}
+	for _, note := range notes {
+		a.warn(note)
+	}
+	if slices.ContainsFunc(additions, setfile.Addition.Changes) {
 		fmt.Fprintln(a.ErrOut, "Next: kubectl addons vendor")
 	}
+}
+
+func describeAddition(set manifests.Set, x setfile.Addition, environment string) string {
+	r := x.Recipe
+	line := strings.TrimSpace("added " + strings.TrimPrefix(r.ID(), "/") + " " + r.Version)
+	switch {
+	case x.Enabled:
+		line = "enabled " + r.ID() + " in " + environment
+	case x.Present && environment != "":
+		return r.Name + " is in " + environment + " already"
+	case x.Present && len(x.Lacking) == 0:
+		return r.Name + " is in the set already"
+	case x.Present && x.Lacking[0] == "":
+		return r.Name + " is in the set already, with `enabled: false`: take that out to use it"
+	case x.Present:
+		return fmt.Sprintf("%s is in the set already, but not in %s: enable it with `kubectl addons add %s -e %s`", r.Name, strings.Join(x.Lacking, " or "), r.ID(), x.Lacking[0])
+	case environment != "":
+		line += " to " + environment
+	}
+	if x.NeededBy != "" {
+		line += ", which " + x.NeededBy + " needs"
+	}
+	if isSpareCNI(set, r.Addon) {
+		line += ", as an alternative: `cni` says " + set.CNI
+	}
+	return line
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/internal/suggest"
@@ -71,6 +72,22 @@ func (c *Client) gitRemote(repo string) (gitRemote, error) {
 
 // Tags returns the names of the tags, sorted.
 func (r *Refs) Tags() []string { return r.names("refs/tags/") }
+
+// Has reports whether ref is a tag or a branch.
+func (r *Refs) Has(ref string) bool {
+	_, _, ok := r.find(ref)
+	return ok
+}
+
+// DefaultBranch returns "" if the server does not say which it is.
+func (r *Refs) DefaultBranch() string {
+	for _, link := range r.listed.Capabilities.Get(capability.SymRef) {
+		if branch, ok := strings.CutPrefix(link, "HEAD:refs/heads/"); ok {
+			return branch
+		}
+	}
+	return ""
+}
 
 func (r *Refs) names(prefix string) []string {
 	var names []string

@@ -82,6 +82,28 @@ func parse(raw string) (Location, error) {
 	return l, nil
 }
 
+// String spells a place in a repository, in the way that has only one reading.
+func (l Location) String() string {
+	var query []string
+	if l.Ref != "" {
+		query = append(query, "ref="+strings.NewReplacer("%", "%25", "&", "%26", ";", "%3B").Replace(l.Ref))
+	}
+	if l.Timeout > 0 {
+		query = append(query, "timeout="+l.Timeout.String())
+	}
+	if l.NoSubmodules {
+		query = append(query, "submodules=false")
+	}
+	address := l.Repo + "//" + l.Path
+	if l.Path == "." {
+		address = l.Repo + "//"
+		if bare, _ := parse(l.Repo); bare.Repo == l.Repo && (bare.File == "" || l.Ref != "") {
+			address = l.Repo
+		}
+	}
+	return strings.TrimSuffix(address+"?"+strings.Join(query, "&"), "?")
+}
+
 // splitHost returns everything up to the repository's path, with its separator, and the rest.
 func splitHost(address string) (host, rest string, err error) {
 	if strings.ContainsFunc(address, func(r rune) bool { return r < ' ' || r == 0x7f }) {

@@ -1,0 +1,34 @@
+package vendorer
+
+import (
+	"context"
+
+	"example.com/kubectl-addons/internal/mirror"
+	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer/internal/sources"
+)
+
+// Query says what to make an entry of addons.yaml for.
+type Query struct {
+	// URL is that of a chart, a kustomization or manifests, or a path in Options.Inputs. With Chart, it is that of a Helm repository.
+	URL, Chart string
+	// Version is a version or a range. The default is the one in the URL, else the newest stable one.
+	Version string
+	// Name defaults to one that the source suggests.
+	Name, Namespace string
+	// KubernetesVersion is what a chart is tried for.
+	KubernetesVersion string
+}
+
+// Discover asks upstream what a query leads to, and returns its entry, which holds no login, and notes for the user.
+// Of opts it uses Mirrors, Timeout, CacheDir and Inputs.
+func Discover(ctx context.Context, q Query, opts Options) (entry manifests.Addon, notes []string, err error) {
+	mirrors, err := mirror.Parse(opts.Mirrors)
+	if err != nil {
+		return manifests.Addon{}, nil, err
+	}
+	builder := sources.New(sources.Options{
+		Workspace: opts.Inputs, Mirrors: mirrors, CacheDir: opts.CacheDir, Timeout: opts.Timeout, KubernetesVersion: q.KubernetesVersion,
+	})
+	return builder.Discover(ctx, q.URL, q.Chart, manifests.Addon{Name: q.Name, Version: q.Version, Namespace: q.Namespace})
+}
