@@ -203,6 +203,8 @@ type Variable struct {
 	Default *string `json:"default,omitempty"`
 	// Secret values are never stored or printed.
 	Secret bool `json:"secret,omitempty"`
+	// MayBeUnused lets `vendor` pass although the variable reaches no object, as with a value that a chart does not read.
+	MayBeUnused bool `json:"mayBeUnused,omitempty"`
 	// FromCluster names a fact of the cluster that comes before Default, and that no value may contradict. "none" undoes a recipe's.
 	FromCluster string `json:"fromCluster,omitempty" jsonschema:"enum=podCIDR,enum=podCIDRv6,enum=serviceCIDR,enum=serviceCIDRv6,enum=dnsAddress,enum=clusterDomain,enum=none"`
 }

@@ -178,3 +178,14 @@ func (d *Draft) KubernetesVersion(environment string) string {
 	}
 	return version
 }
+
+// SetKubernetesVersion writes the set's `kubernetesVersion`.
+func (d *Draft) SetKubernetesVersion(version string) error {
+	doc, err := parse(d.data)
+	if err != nil {
+		return err
+	}
+	d.Set.KubernetesVersion, doc.want["kubernetesVersion"] = version, version
+	d.data, err = doc.apply("set kubernetesVersion to "+version, doc.setField(doc.root, "kubernetesVersion", version, "kind"))
+	return err
+}

@@ -78,7 +78,7 @@ func newRootCommand(streams genericiooptions.IOStreams) *cobra.Command {
 // verbGroups returns every verb under its heading in the root help, in the order of their use.
 func (a *app) verbGroups() templates.CommandGroups {
 	return templates.CommandGroups{
-		{Message: "Choose addons:", Commands: []*cobra.Command{a.initCommand(), a.addCommand(), a.removeCommand(), a.listCommand(), a.showCommand()}},
+		{Message: "Choose addons:", Commands: []*cobra.Command{a.initCommand(), a.addCommand(), a.importCommand(), a.removeCommand(), a.listCommand(), a.showCommand()}},
 		{Message: "Vendor them:", Commands: []*cobra.Command{a.vendorCommand(), a.promoteCommand()}},
 		{Message: "Run them on a cluster:", Commands: []*cobra.Command{a.installCommand(), a.diffCommand(), a.statusCommand(), a.uninstallCommand()}},
 		{Message: "Take them elsewhere:", Commands: []*cobra.Command{a.bundleCommand(), a.exportCommand()}},

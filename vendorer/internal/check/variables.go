@@ -53,7 +53,7 @@ func (c *checker) variableUse(objects []*unstructured.Unstructured) error {
 	}
 	for name, declared := range c.Variables {
 		// A recipe's variable cannot be removed, and an entry's values may well turn off the part that needs a fact.
-		if !used[name] && declared.FromCluster == "" {
+		if !used[name] && declared.FromCluster == "" && !declared.MayBeUnused {
 			faults = append(faults, fmt.Sprintf("%[1]s is declared, but ${%[1]s} is in no rendered object: it is misspelt, or a template drops it or only tests it; "+
 				"add it with `patches`, or remove it from `variables`. %[2]s", name, variables.EnvironmentAdvice))
 		}

@@ -1,0 +1,194 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-addons/manifests"
+)
+
+// These are not the folders that a helmfile would have, which could then pick up our files.
+const (
+	valuesFolder = "addon-values"
+	chartsFolder = "addon-charts"
+)
+
+// maxChartBytes is what `vendor` takes.
+const maxChartBytes = 128 << 20
+
+type newFile struct {
+	path   string
+	data   []byte
+	secret bool
+}
+
+// freePath numbers a file's name until it is neither on disk nor about to be. name has forward slashes.
+func (r *run) freePath(dir, name, extension string) string {
+	return firstFree(name, "-", func(name string) bool {
+		full := filepath.Join(dir, name+extension)
+		_, err := os.Lstat(full)
+		return err == nil || slices.ContainsFunc(r.files, func(f newFile) bool {
+			return f.path == full || strings.HasPrefix(f.path, full+string(filepath.Separator))
+		})
+	}) + extension
+}
+
+// addValuesFile returns the valuesFiles that give the values: one, or none for no values.
+func (r *run) addValuesFile(name string, values map[string]any) ([]string, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	data, err := encode(values)
+	if err != nil {
+		return nil, err
+	}
+	name = r.freePath(r.Dir, path.Join(valuesFolder, name), ".yaml")
+	r.files = append(r.files, newFile{path: filepath.Join(r.Dir, name), data: data})
+	r.result.Files = append(r.result.Files, name)
+	return []string{name}, nil
+}
+
+// placeChart gives a local chart its path in the workspace, which `vendor` reads nothing outside of.
+func (r *run) placeChart(m *member) error {
+	if m.LocalChart == "" {
+		return nil
+	}
+	chart, err := realPath(m.LocalChart)
+	if err != nil {
+		return err
+	}
+	// A workspace that does not exist yet has no chart in it.
+	if dir, err := realPath(r.Dir); err == nil {
+		if inside, err := filepath.Rel(dir, chart); err == nil && filepath.IsLocal(inside) {
+			m.Chart = "./" + filepath.ToSlash(inside)
+			return nil
+		}
+	}
+	if r.copied[chart] == "" {
+		if err := r.copyChart(chart); err != nil {
+			return fmt.Errorf("copying its chart into the workspace: %w", err)
+		}
+	}
+	m.Chart = "./" + r.copied[chart]
+	return nil
+}
+
+func realPath(name string) (string, error) {
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(name)
+}
+
+func (r *run) copyChart(chart string) error {
+	base, extension := filepath.Base(chart), filepath.Ext(chart)
+	name := r.freePath(r.Dir, path.Join(chartsFolder, strings.TrimSuffix(base, extension)), extension)
+	r.copied[chart] = name
+	r.result.Files = append(r.result.Files, name)
+	var size int64
+	return filepath.WalkDir(chart, func(from string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.IsDir():
+			return nil
+		}
+		info, err := os.Stat(from)
+		if err != nil {
+			return err
+		}
+		size += info.Size()
+		if !info.Mode().IsRegular() || size > maxChartBytes {
+			return fmt.Errorf("%s is not a plain file, or takes the chart past %d MiB; import into a workspace that has the chart inside it", from, maxChartBytes>>20)
+		}
+		data, err := os.ReadFile(from)
+		r.files = append(r.files, newFile{path: filepath.Join(r.Dir, name, strings.TrimPrefix(from, chart)), data: data})
+		if strings.Contains(string(data), "file://") && entry.Name() == "Chart.yaml" {
+			r.leaveOut("%s was copied to %s without the dependencies that it names by file://; copy those to the same place beside it", chart, name)
+		}
+		return err
+	})
+}
+
+func (r *run) addSecretsFiles() error {
+	if _, err := os.Lstat(r.SecretsDir); err != nil && len(r.secrets) > 0 {
+		r.files = append(r.files, newFile{path: filepath.Join(r.SecretsDir, ".gitignore"), data: []byte("*\n"), secret: true})
+	}
+	for _, environment := range slices.Sorted(maps.Keys(r.secrets)) {
+		values := map[string]any{}
+		for name, text := range r.secrets[environment] {
+			values[name] = text
+		}
+		data, err := encode(values)
+		if err != nil {
+			return err
+		}
+		name := filepath.Join(r.SecretsDir, r.freePath(r.SecretsDir, cmp.Or(environment, "secrets"), ".yaml"))
+		r.files = append(r.files, newFile{path: name, data: data, secret: true})
+		r.result.SecretFiles = append(r.result.SecretFiles, SecretsFile{Environment: environment, Path: name})
+	}
+	return nil
+}
+
+// save writes addons.yaml last, so that it never names a file that is missing.
+func (r *run) save() (err error) {
+	if err := r.addSecretsFiles(); err != nil {
+		return err
+	}
+	var created []string
+	defer func() {
+		if err != nil {
+			for _, name := range slices.Backward(created) {
+				_ = os.Remove(name)
+			}
+		}
+	}()
+	for _, f := range r.files {
+		made, err := f.create()
+		created = append(created, made...)
+		if err != nil {
+			return err
+		}
+	}
+	if len(r.fresh) == 0 && !slices.ContainsFunc(r.result.Addons, func(a Imported) bool { return !a.Present }) {
+		return nil
+	}
+	r.result.Files = slices.Insert(r.result.Files, 0, manifests.SetFile)
+	if err := r.draft.Save(); err != nil {
+		return fmt.Errorf("nothing was imported, since the set with these releases cannot be saved: %w", err)
+	}
+	return nil
+}
+
+// create returns the folders and the file that it has made, even if it then failed.
+func (f newFile) create() (made []string, err error) {
+	for dir := filepath.Dir(f.path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			made = slices.Insert(made, 0, dir)
+		}
+	}
+	folderMode, mode := fs.FileMode(0o755), fs.FileMode(0o644)
+	if f.secret {
+		folderMode, mode = 0o700, 0o600
+	}
+	if err := os.MkdirAll(filepath.Dir(f.path), folderMode); err != nil {
+		return made, err
+	}
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return made, err
+	}
+	_, err = file.Write(f.data)
+	return append(made, f.path), errors.Join(err, file.Close())
+}
