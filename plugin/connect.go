@@ -124,6 +124,7 @@ func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Re
 	}
 	result := view.result(p, done.Effects)
 	result.NotRestored = redactAll(c.reporter, done.NotRestored)
+	result.HelmReleases = view.helmReleases(done.Retirements)
 	return result, failure(ctx, result, done.RolledBack)
 }
 
@@ -160,7 +161,7 @@ func failure(ctx context.Context, result *Result, rolledBack bool) error {
 		finished = finished && a.Outcome != Failed && a.Outcome != Skipped
 	}
 	if finished {
-		return nil
+		return retirementFailure(result.HelmReleases)
 	}
 	err := fmt.Errorf("%s failed", strings.Join(failed, ", "))
 	if ctx.Err() != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kubectldiff "k8s.io/kubectl/pkg/cmd/diff"
@@ -28,7 +29,10 @@ type differ struct {
 func (d *differ) ofChange(change *plan.Change) (before, after string) {
 	live := change.Live
 	if change.Action == plan.RunHook {
-		live = nil
+		live = change.HelmHook
+	}
+	if change.Action == plan.Adopt {
+		live = apply.WithoutHelmMarks(live, cmp.Or(change.After, change.Want))
 	}
 	paths := slices.Concat(change.Addon.HiddenHoles(change.Object), strings.Split(change.Entry.Hidden, "\n"))
 	live, want := maskHoles(live, cmp.Or(change.After, change.Want), paths)
@@ -96,6 +100,13 @@ func contentOf(u *unstructured.Unstructured) map[string]any {
 	for _, name := range []string{apply.LastApplied, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"} {
 		if annotations[name] != nil {
 			annotations[name] = redact.Mask
+		}
+	}
+	// The server counts a DaemonSet's templates here, as it does generations.
+	delete(annotations, appsv1.DeprecatedTemplateGeneration)
+	for _, field := range []string{"annotations", "labels"} {
+		if len(object.Get[map[string]any](content, "metadata", field)) == 0 {
+			unstructured.RemoveNestedField(content, "metadata", field)
 		}
 	}
 	return content

@@ -17,6 +17,8 @@ type Result struct {
 	Warnings []string      `json:"warnings,omitempty"`
 	// NotRestored lists what an atomic run changed and could not put back.
 	NotRestored []string `json:"notRestored,omitempty"`
+	// HelmReleases is filled in by a run that adopts or retires them.
+	HelmReleases []HelmRelease `json:"helmReleases,omitempty"`
 }
 
 // Outcome is what became of an addon.
@@ -99,7 +101,8 @@ func (o ObjectResult) String() string {
 	return object.ID{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.String()
 }
 
-// Differs reports whether any addon is, or would be, changed.
+// Differs reports whether any addon is, or would be, changed, or a Helm release retired.
 func (r *Result) Differs() bool {
-	return slices.ContainsFunc(r.Addons, func(a AddonResult) bool { return a.Outcome != Unchanged })
+	retires := slices.ContainsFunc(r.HelmReleases, func(h HelmRelease) bool { return h.Retired })
+	return retires || slices.ContainsFunc(r.Addons, func(a AddonResult) bool { return a.Outcome != Unchanged })
 }

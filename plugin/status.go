@@ -117,6 +117,7 @@ func Status(ctx context.Context, config *rest.Config, w *manifests.Workspace, o 
 		s.addFacts(workspace.Settings.Answers, c.reporter)
 		result.Addons = append(result.Addons, s)
 	}
+	c.warnOfHelmReleases(ctx, result.Addons)
 	result.Warnings = c.reporter.Warnings()
 	return result, context.Cause(ctx)
 }

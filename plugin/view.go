@@ -32,7 +32,9 @@ func (v view) preview(p *plan.Plan) *Result {
 	for _, consent := range p.Consents {
 		v.reporter.Warn("this will need consent: %s", consent)
 	}
-	return v.result(p, p.Effects())
+	result := v.result(p, p.Effects())
+	result.HelmReleases = v.plannedHelmReleases(p)
+	return result
 }
 
 func (v view) result(p *plan.Plan, effects []plan.Effect) *Result {
@@ -73,6 +75,10 @@ func (v view) addon(e plan.Effect) AddonResult {
 		result.Objects = append(result.Objects, v.newNamespace(a.Namespace))
 	}
 	for _, change := range e.Changes {
+		// An adoption's generated values are those in use already. Storing them is bookkeeping, like the record.
+		if change.IsStore && change.Action == plan.Create && a.Adopts() {
+			continue
+		}
 		result.Objects = append(result.Objects, v.change(change))
 	}
 	// On a first install they are stored as a matter of course, like the record.

@@ -75,6 +75,7 @@ func (a *app) printDiff(ctx context.Context, w io.Writer, r *plugin.Result) erro
 		}
 		changed = append(changed, objects...)
 	}
+	printHelmDiff(w, r)
 	if len(external) == 0 || len(changed) == 0 {
 		return nil
 	}

@@ -34,6 +34,7 @@ func printResult(w io.Writer, r *plugin.Result) error {
 	for _, a := range r.Addons {
 		printDetails(w, a)
 	}
+	printHelmReleases(w, r, "")
 	if len(r.NotRestored) > 0 {
 		fmt.Fprintf(w, "\nNot restored:\n  %s\n", plain(strings.Join(r.NotRestored, "\n  ")))
 	}
@@ -76,6 +77,7 @@ func printPlan(w io.Writer, r *plugin.Result) {
 			fmt.Fprintf(w, "   %s\n", plain(plannedChange(o)))
 		}
 	}
+	printHelmReleases(w, r, "")
 	fmt.Fprintf(w, "Dry run (%s): nothing was changed.\n", r.DryRun)
 }
 

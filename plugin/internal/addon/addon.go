@@ -3,6 +3,7 @@ package addon
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -182,6 +183,15 @@ func (o *Object) Mentions(text string) bool { return bytes.Contains(o.data, []by
 // GroupVersionKind returns the object's type, in the version that it is written in.
 func (o *Object) GroupVersionKind() schema.GroupVersionKind {
 	return o.GroupKind().WithVersion(o.Version)
+}
+
+// HelmRelease returns NAMESPACE/NAME of the release that Helm would make of the addon.
+func (a *Addon) HelmRelease() string {
+	name := a.Name
+	if a.Source.Helm != nil {
+		name = cmp.Or(a.Source.Helm.ReleaseName, name)
+	}
+	return cmp.Or(a.Namespace, "default") + "/" + name
 }
 
 // Ships reports whether the addon has that object.

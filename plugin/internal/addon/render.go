@@ -158,14 +158,26 @@ func (a *Addon) Render(o *Object, s Settings) (*unstructured.Unstructured, error
 		labels[NameLabel] = named.Name
 	}
 	object.Get[map[string]any](u.Object, "metadata")["labels"] = labels
-	if o.GroupKind() == object.Secret {
+	convertAsServer(u)
+	return u, err
+}
+
+// AsApplied returns a copy of another tool's manifest in the form that Render gives ours, so that the two compare.
+func AsApplied(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	u := (&unstructured.Unstructured{Object: object.WithoutNulls(manifest.Object)}).DeepCopy()
+	convertAsServer(u)
+	return u
+}
+
+func convertAsServer(u *unstructured.Unstructured) {
+	id := object.IDOf(u)
+	if id.GroupKind() == object.Secret {
 		moveStringData(u)
 	}
 	// The server copies the name to this old field, and back from it unless we own and drop both.
-	if spec := object.PodSpec(u.Object); (o.Group == "apps" || o.Kind == "CronJob" && o.Group == "batch") && spec["serviceAccountName"] != nil {
+	if spec := object.PodSpec(u.Object); (id.Group == "apps" || id.Kind == "CronJob" && id.Group == "batch") && spec["serviceAccountName"] != nil {
 		spec["serviceAccount"] = spec["serviceAccountName"]
 	}
-	return u, err
 }
 
 // Writer returns the addon that u's labels name, as TYPE/NAME, or "".

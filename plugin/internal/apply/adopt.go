@@ -59,6 +59,22 @@ func mergeManagers(managers []manager, apiVersion string, chosen func(manager) b
 	return entries, taken, nil
 }
 
+// WithoutHelmMarks returns live without the label and annotations by which Helm claims it, as far as after lacks them.
+// Every object of a release loses those, which a diff says once.
+func WithoutHelmMarks(live, after *unstructured.Unstructured) *unstructured.Unstructured {
+	if HelmRelease(live) == "" || after == nil {
+		return live
+	}
+	live = live.DeepCopy()
+	for _, mark := range [][]string{{"annotations", helmRelease}, {"annotations", helmNamespace}, {"labels", "app.kubernetes.io/managed-by"}} {
+		path := append([]string{"metadata"}, mark...)
+		if object.Get[any](after.Object, path...) == nil {
+			unstructured.RemoveNestedField(live.Object, path...)
+		}
+	}
+	return live
+}
+
 // dropOrphans shows what takeOver will do, which a dry run cannot: it removes from v the fields of
 // an installer's FieldsV1 tree that are not in clean, the object as our manifest alone would make it.
 func dropOrphans(v, clean any, fields map[string]any) any {
@@ -67,7 +83,7 @@ func dropOrphans(v, clean any, fields map[string]any) any {
 		cleanMap, _ := clean.(map[string]any)
 		for key, child := range v {
 			sub, owned := fields["f:"+key].(map[string]any)
-			if !owned {
+			if !owned || child == nil {
 				continue
 			}
 			left := dropOrphans(child, cleanMap[key], sub)

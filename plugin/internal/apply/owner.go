@@ -41,7 +41,8 @@ func (m manager) fieldSet() (*fieldpath.Set, error) {
 }
 
 const (
-	helmRelease = "meta.helm.sh/release-name"
+	helmRelease   = "meta.helm.sh/release-name"
+	helmNamespace = "meta.helm.sh/release-namespace"
 	// LastApplied is where client-side apply keeps a copy of the whole object.
 	LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 )
@@ -117,7 +118,7 @@ func HelmRelease(u *unstructured.Unstructured) string {
 	if notes[helmRelease] == "" || hasManager(u, func(m manager) bool { return m.ours() && m.annotates(helmRelease) }) {
 		return ""
 	}
-	return notes["meta.helm.sh/release-namespace"] + "/" + notes[helmRelease]
+	return notes[helmNamespace] + "/" + notes[helmRelease]
 }
 
 // Claimed reports that a tool with an inventory of its own counts u as its, even if we wrote it first.

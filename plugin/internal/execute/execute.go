@@ -39,6 +39,7 @@ type Result struct {
 	// RolledBack says that an atomic run was undone, except for what is in NotRestored.
 	RolledBack  bool
 	NotRestored []string
+	Retirements []Retirement
 }
 
 // run is what all parts of one execution share.
@@ -104,6 +105,7 @@ func Run(ctx context.Context, p *plan.Plan, c *kube.Client, cloud snapshot.Cloud
 		result.Effects = append(result.Effects, t.effect())
 	}
 	result.Effects = append(result.Effects, departed...)
+	result.Retirements = r.retireHelmReleases(ctx, result.Effects)
 	return result, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/order"
@@ -44,7 +43,7 @@ func AsAdopted(ctx context.Context, addons []*addon.Addon, cluster *snapshot.Sna
 	observation := cluster.Observe(ctx, addons, order.IndexAPIs(addons))
 	for _, a := range addons {
 		isOthers := func(o snapshot.Observed) bool {
-			return len(o.Hooks) == 0 && !object.HoldsData(o.GroupKind()) && o.Foreign(cluster.Inventory, set) != ""
+			return len(o.Hooks) == 0 && o.Foreign(cluster.Inventory, set) != "" && o.ProvesInstall()
 		}
 		// Moving an addon from another set changes none of its objects.
 		if record := cluster.Inventory.Addons[a.ID()]; (record == nil || record.Revision == "") && slices.ContainsFunc(observation.Objects[a.ID()], isOthers) {

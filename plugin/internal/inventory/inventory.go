@@ -109,6 +109,8 @@ type Record struct {
 	Workspace string `json:"workspace,omitempty"`
 	// Formerly names the sets that had the record before. What was not written since still has the label of one.
 	Formerly []string `json:"formerly,omitempty"`
+	// HelmReleases are those, as NAMESPACE/NAME, that the addon took objects from and that Helm may still list.
+	HelmReleases []string `json:"helmReleases,omitempty"`
 
 	Objects map[object.ID]Entry `json:"-"`
 }

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/managed"
 	"example.com/kubectl-addons/plugin/internal/order"
@@ -99,7 +98,7 @@ func (a *Addon) changing() bool { return a.Old == nil || a.Old.Revision != a.Nex
 
 // Adopts reports whether the addon is being taken over from another tool or set.
 func (a *Addon) Adopts() bool {
-	return slices.ContainsFunc(a.Objects, func(c *Change) bool { return c.Owner != "" && !object.HoldsData(c.GroupKind()) })
+	return slices.ContainsFunc(a.Objects, func(c *Change) bool { return c.Owner != "" && c.ProvesInstall() })
 }
 
 // Applies reports whether any object is to be written.
@@ -122,6 +121,7 @@ func (a *Addon) ChangesRecord() bool {
 	old, next := *a.Old, *a.Next
 	old.Objects, next.Objects = nil, nil
 	old.Workspace = next.Workspace // an unchanged install writes nothing, wherever it runs from
+	old.HelmReleases = next.HelmReleases
 	return !sameEntries || !reflect.DeepEqual(old, next)
 }
 

@@ -43,6 +43,9 @@ type Change struct {
 	// Standing is the record's entry for an object that needs no write, if it is to have one.
 	Standing *inventory.Entry
 
+	// HelmHook is a hook as the release that is being adopted has it, which a diff compares it with.
+	HelmHook *unstructured.Unstructured
+
 	// Restart is set for a workload whose pods need a changed ConfigMap or Secret, and Readers for that object.
 	Restart *Restart
 	Readers []Reader

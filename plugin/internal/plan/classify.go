@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,12 +44,17 @@ func (c *classifier) classifyAll(ctx context.Context, observed []snapshot.Observ
 	for _, group := range [][]snapshot.Observed{builtin, custom} {
 		for _, change := range kube.Map(group, func(o snapshot.Observed) Change { return c.classify(ctx, o) }) {
 			changes[change.Object] = &change
-			if change.GroupKind() == object.CRD && change.Action != None {
+			if change.GroupKind() == object.CRD && change.Action != None && !adoptsAsItIs(change) {
 				c.changedCRDs[change.Object] = true
 			}
 		}
 	}
 	return changes
+}
+
+// adoptsAsItIs reports an adoption that changes only metadata.
+func adoptsAsItIs(change Change) bool {
+	return change.Action == Adopt && change.After != nil && reflect.DeepEqual(change.After.Object["spec"], change.Live.Object["spec"])
 }
 
 func (p planner) newChange(o snapshot.Observed) Change {

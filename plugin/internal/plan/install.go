@@ -73,6 +73,7 @@ func Install(ctx context.Context, w scope.Workspace, cluster *snapshot.Snapshot,
 		p.Add(checkContent(a, w.Settings.Rendering))
 		p.Add(checkDowngrade(a))
 	}
+	pl.planHelmReleases(ctx, p)
 	p.Add(checkReplacedCRDs(r.ReplaceCRDs, p.Addons))
 	if w.Settings.Rendering.NoDigests {
 		p.Warn("images run by tag, not by digest, so nothing proves that they are what was reviewed; undo this with --no-digests=false")
@@ -93,6 +94,9 @@ func Offline(w scope.Workspace, provider func() (string, error), r Request) (*Pl
 	}
 	p := &Plan{Findings: selected.findings, Set: w.Set.Name, Environment: w.Environment, Found: none, Addons: selected.addons}
 	p.Add(checkChainedPlugins(selected.scope.Active))
+	if r.RetireHelmReleases {
+		p.Warn("only the cluster knows which Helm releases would be retired: pass --dry-run=server")
+	}
 	for _, a := range p.Addons {
 		for _, err := range missingVariables(a.Addon, w.Settings.Rendering) {
 			p.Warn("%v", err) // the cluster may remember the value

@@ -60,6 +60,7 @@ func neededPermissions(p *Plan, atomic bool) permissions {
 			}
 		}
 	}
+	needed.needToRetire(p.HelmReleases)
 	for _, r := range p.AllRemovals() {
 		for _, d := range slices.Concat(r.Doomed(), r.Instances()) {
 			needed.need(d.Ref, "delete")

@@ -77,6 +77,8 @@ type Plan struct {
 	Departed []*Removal
 	// Renamed are the records of departed addons that move here from the set's former name.
 	Renamed []*inventory.Record
+	// HelmReleases are those that the addons were adopted from. Only a run that adopts or retires looks for them.
+	HelmReleases []*HelmRelease
 	// Uninstalls is as in the Request.
 	Uninstalls bool
 
@@ -117,7 +119,7 @@ func (p *Plan) ChangesEnvironment() bool { return !maps.Equal(p.Environments, p.
 
 // Writes reports whether the run has anything to write, if only to the inventory.
 func (p *Plan) Writes() bool {
-	if p.ChangesCluster() || p.ChangesEnvironment() || len(p.Removals()) > 0 || len(p.Renamed) > 0 {
+	if p.ChangesCluster() || p.ChangesEnvironment() || len(p.Removals()) > 0 || len(p.Renamed) > 0 || p.retires() {
 		return true
 	}
 	return slices.ContainsFunc(p.Addons, func(a *Addon) bool {

@@ -18,6 +18,7 @@ const (
 	FilesDiffer          Code = "FilesDiffer"
 	Forbidden            Code = "Forbidden"
 	HeldByOutgoing       Code = "HeldByOutgoing"
+	HelmReleaseInUse     Code = "HelmReleaseInUse"
 	HolesNotFilled       Code = "HolesNotFilled"
 	ImmutableField       Code = "ImmutableField"
 	MissingNamespace     Code = "MissingNamespace"

@@ -3,10 +3,17 @@ package snapshot
 import (
 	"fmt"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/addon"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 )
+
+// ProvesInstall reports whether a live object of another's shows that the addon was installed before.
+// A Namespace, CRD or volume is often made ahead, so it counts only if it is from the addon's own Helm release.
+func (o Observed) ProvesInstall() bool {
+	return !object.HoldsData(o.GroupKind()) || o.Live != nil && apply.HelmRelease(o.Live) == o.Addon.HelmRelease()
+}
 
 // Foreign names who the live object belongs to, or returns "" if it is the set's to change.
 func (o Observed) Foreign(inv *inventory.Inventory, set string) string {
