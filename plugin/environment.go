@@ -85,7 +85,7 @@ func announceEnvironment(e scope.Environment, reporter *report.Reporter) {
 func (o Options) variablesFor(set manifests.Set, reporter *report.Reporter) map[string]string {
 	values, unused := variables.OnlyDeclared(set.Addons, o.Variables)
 	if len(unused) > 0 {
-		reporter.Emit(report.Event{Message: "not used, since no addon that is enabled here declares it: " + strings.Join(unused, ", ")})
+		reporter.Emit(report.Event{Message: "left out, since only other environments or disabled addons declare it: " + strings.Join(unused, ", ")})
 	}
 	return values
 }

@@ -103,18 +103,19 @@ func TestEnvironmentsReachOnlyTheirClusters(t *testing.T) {
 	wantText(t, u.run(0, "install", "--context", "alias", "-o", "json").stdout, `"environment": "prod"`)
 	wantText(t, u.run(2, "uninstall", "app", "--yes", "--context", "dev-mistaken", "-o", "json").stdout, "WrongEnvironment")
 	wantText(t, u.run(2, "install", "debug", "--context", arn).stderr, "not enabled in prod")
+	wantText(t, u.run(2, "status", "debug", "--context", arn).stderr, "not enabled in prod")
 
 	// A bundle has the guard, with the contexts of the environments that it lacks.
 	u.run(0, "bundle", "create", "prod.tar", "-e", "prod")
 	inside, private := newUser(t, kubeconfig), upstream.New(t)
-	inside.write(map[string]string{"prod.tar": u.read("prod.tar")})
+	inside.write(map[string]string{"prod.tar": u.read("prod.tar"), "values.yaml": u.read("values.yaml")})
 	wantText(t, inside.run(2, "bundle", "push", "prod.tar", private.Registry, "-e", "dev").stderr, "holds only the environment prod")
 	var pushed struct{ Install string }
 	must(t, json.Unmarshal([]byte(inside.run(0, "bundle", "push", "prod.tar", private.Registry, "-o", "json").stdout), &pushed))
 	wantText(t, inside.run(2, "install", "--bundle", "prod.tar", "--context", "dev-1").stderr, "environment is dev, and this run is for prod")
 	wantText(t, inside.run(2, "install", "--bundle", "prod.tar", "--context", "dev-mistaken").stderr, "belongs to the environment dev")
 	inside.run(2, "install", "--bundle", "prod.tar", "--context", "dev-1", "--switch-environment", "dev")
-	inside.run(0, "diff", "--bundle", "prod.tar", "--context", arn)
+	inside.run(0, "diff", "--bundle", "prod.tar", "--context", arn, "--values", "values.yaml")
 	wantText(t, inside.run(0, append(strings.Fields(pushed.Install)[2:], "--context", arn)...).stdout, "updated PodTemplate demo/app")
 
 	// A revision, and an addon that the new environment lacks.
@@ -216,6 +217,7 @@ spec:
 		{"", "manifests/addon/moving"},
 	} {
 		u.write(map[string]string{"addons.yaml": plain + "environments: [{name: prod}, {name: dev, " + step.dev + "}]\n"})
+		u.forgetVendored() // or an environment that has not changed would keep its folder
 		u.run(0, "vendor")
 		u.read(step.folder + "/kustomization.yaml")
 		wantText(t, u.install("-e", "prod"), "unchanged")

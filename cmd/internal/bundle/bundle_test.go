@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -345,4 +346,14 @@ func TestCreateWaitsAsLongAsTheRegistryAsks(t *testing.T) {
 		return true
 	})
 	must(s.create(t.Context()))
+}
+
+func TestAnEnvironmentsValueForAFactStaysBindingInABundle(t *testing.T) {
+	w := must(openEnvironment(fstest.MapFS{manifests.SetFile: {Data: []byte(`{apiVersion: kubectl-addons/v1, kind: AddonSet,
+  addons: [{name: app, source: {manifests: [x]}, variables: {PODS: {fromCluster: podCIDR}, DNS: {fromCluster: dnsAddress, default: 10.0.0.10}}}],
+  environments: [{name: prod, addons: [{name: app, variables: {PODS: 10.1.0.0/16}}]}]}`)}}, "prod"))
+	app := must(openEnvironment(fstest.MapFS{manifests.SetFile: {Data: must(portableSet(w))}}, "prod")).Set.Addons[0]
+	if pods := app.Variables["PODS"]; !app.Overrides("PODS") || app.Overrides("DNS") || pods.FromCluster != "podCIDR" || *pods.Default != "10.1.0.0/16" {
+		t.Errorf("the bundle has %+v", app)
+	}
 }

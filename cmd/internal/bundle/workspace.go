@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/manifests"
@@ -61,7 +62,7 @@ func portableSet(w *manifests.Workspace) ([]byte, error) {
 		set.Addons[i].Enabled = nil
 		set.Addons[i].Source = addon.Source.Redacted()
 	}
-	// Of the other environments, the guard needs the names and the contexts, and nothing else travels.
+	// Of the other environments, the guard needs the names and the contexts.
 	set.Environments = nil
 	for _, e := range w.Set.Environments {
 		portable := manifests.Environment{Name: e.Name, Contexts: e.Contexts}
@@ -70,7 +71,32 @@ func portableSet(w *manifests.Workspace) ([]byte, error) {
 		}
 		set.Environments = append(set.Environments, portable)
 	}
+	if w.Environment != "" {
+		set.Addons = append(set.Addons, otherVariables(w)...)
+	}
 	return yaml.Marshal(set)
+}
+
+// otherVariables returns a disabled entry with the names of the variables that only other environments declare, if there
+// are any. So the values file that serves them all also serves a bundle.
+func otherVariables(w *manifests.Workspace) []manifests.Addon {
+	names := map[string]manifests.Variable{}
+	for _, addon := range variables.Declaring(w) {
+		for name := range addon.Variables {
+			names[name] = manifests.Variable{}
+		}
+	}
+	for _, addon := range w.Set.Addons {
+		for name := range addon.Variables {
+			delete(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []manifests.Addon{{
+		Type: "bundle", Name: "other-variables", Enabled: new(false), Source: manifests.Source{Manifests: []string{"none"}}, Variables: names,
+	}}
 }
 
 // overrides restates the values that the set gives in place of a fact of the cluster. As mere defaults, they would yield to it.

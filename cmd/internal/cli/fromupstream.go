@@ -35,7 +35,7 @@ func (a *app) vendorTemporary(ctx context.Context, w *manifests.Workspace, names
 			remove()
 		}
 	}()
-	opts := a.connect(vendorer.Options{Update: true, Force: true, Mirrors: mirrors, Inputs: w.FS})
+	opts := a.connect(vendorer.Options{Update: true, Force: true, Mirrors: mirrors, Inputs: w.FS, Environment: a.environment})
 	switch {
 	case kustomizeURL != "" && len(names) > 0:
 		err = errors.New("--kustomize installs one kustomization, and takes no names")

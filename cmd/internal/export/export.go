@@ -117,8 +117,8 @@ func (r Request) units() (units []*unit, notes []string, err error) {
 		notes = append(notes, "some patches quote the vendored text: export again after each `vendor`")
 	}
 	if environment := r.Workspace.Environment; environment != "" {
-		notes = append(notes, "nothing checks that the engine's cluster is "+environment+". An addon's folder moves when environments begin or cease to share it: "+
-			"after each `vendor` and `promote`, export every environment again, in the same commit")
+		notes = append(notes, "nothing checks that the engine's cluster is "+environment+". A change can move an addon, and leave its folder to another environment: "+
+			"export again after each `vendor` and `promote`, in the same commit")
 	}
 	notes = append(notes, "the lock, the inventory, --mirror and install's checks do not carry over: run `kubectl addons vendor --check` in CI, and `install` no more on these clusters")
 	return units, notes, errors.Join(errs...)

@@ -95,7 +95,8 @@ func (s *Scope) Shipped() map[object.ID][]string {
 
 // FindInstalled resolves a name among the set's addons and those that the cluster has a record of.
 func FindInstalled(set manifests.Set, inv *inventory.Inventory, name string) (string, error) {
-	known := manifests.Set{Addons: slices.Clone(set.Addons)}
+	known := set
+	known.Addons = slices.Clone(set.Addons)
 	for _, r := range inv.WithRemains() {
 		if _, err := set.Find(r.Addon); err != nil {
 			addonType, addonName, _ := strings.Cut(r.Addon, "/")
