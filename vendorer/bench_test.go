@@ -1,6 +1,7 @@
 package vendorer
 
 import (
+	"fmt"
 	"testing"
 
 	"example.com/kubectl-addons/internal/testkit/testenv"
@@ -30,4 +31,13 @@ func BenchmarkReferenceSet(b *testing.B) {
 			vendor(b, vendored, true)
 		}
 	})
+	alone := set[manifests.SetFile]
+	for first := range 3 {
+		set[manifests.SetFile] = alone + s.Must(upstream.ReferenceEnvironments(testenv.Upstreams(b), first))
+		b.Run(fmt.Sprint("environments-", first), func(b *testing.B) {
+			for b.Loop() {
+				vendor(b, b.TempDir(), false)
+			}
+		})
+	}
 }

@@ -104,7 +104,9 @@ func newEmptyCall(w *manifests.Workspace, opts Options, writes bool) (*call, err
 		}
 		c.selected = append(c.selected, a.ID())
 	}
-	c.sources = sources.New(sources.Options{Workspace: opts.Inputs, Mirrors: mirrors, CacheDir: opts.CacheDir, Timeout: opts.Timeout, RESTConfig: opts.RESTConfig})
+	c.sources = sources.New(sources.Options{
+		Workspace: opts.Inputs, Mirrors: mirrors, CacheDir: opts.CacheDir, Timeout: opts.Timeout, RESTConfig: opts.RESTConfig, Varies: c.varies,
+	})
 	c.registry = image.NewResolver(c.sources.Client(), opts.Timeout)
 	c.optionalRegistry = image.NewResolver(c.sources.Client(), cmp.Or(opts.Timeout, optionalTimeout))
 	return c, nil

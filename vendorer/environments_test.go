@@ -299,3 +299,29 @@ func byAddon(files map[string]string) map[string]string {
 	}
 	return out
 }
+
+// Environments share what they parse and encode, and must not see each other's patches, images or holes through that.
+func TestEnvironmentsThatDifferShareNoObject(t *testing.T) {
+	s := newSite(t)
+	s.Image("ghcr.io/org/app:a")
+	s.Image("ghcr.io/org/app:b")
+	s.write("plain.yaml", pod("plain", "ghcr.io/org/app:a"))
+	s.write("base/kustomization.yaml", "resources: [pod.yaml]")
+	s.write("base/pod.yaml", pod("built", "ghcr.io/org/app:a"))
+	s.write("chart/crds/crd.yaml", crdOf("a.example.com"))
+	s.write("chart/templates/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: password}, stringData: {password: {{ randAlpha 9 | quote }} }}")
+	addons := []string{s.chartAddon("chart", pod("rendered", "ghcr.io/org/app:a")), "{name: plain, source: {manifests: [plain.yaml]}}", "{name: built, source: {kustomize: base}}"}
+	var environments []string
+	for _, name := range []string{"a", "b"} {
+		change := fmt.Sprintf(`namespace: apps, images: [{name: ghcr.io/org/app, newTag: %s}], patches: [{target: {name: ".*"}, patch: "{kind: any, metadata: {name: any, labels: {%[1]s: here}}}"}]`, name)
+		environments = append(environments, fmt.Sprintf("{name: %s, addons: [{name: chart, %s}, {name: plain, %[2]s}, {name: built, %[2]s}]}", name, change))
+	}
+	s.setWith(addons, environments...)
+	s.vendor(Options{Environment: "a"})
+	s.vendor(Options{Environment: "b"})
+	a, b := byAddon(s.runs("a")), byAddon(s.runs("b"))
+	s.forgetVendored()
+	s.vendor(Options{})
+	equal(t, a, byAddon(s.runs("a")))
+	equal(t, b, byAddon(s.runs("b")))
+}

@@ -60,7 +60,11 @@ func (j *job) finish(ctx context.Context, built *sources.Result, scopes check.Sc
 		return nil, err
 	}
 	dir := j.workspace.Set.Folder(new(j.blankEntry()))
-	p.files, err = output.Layout(dir, built.Objects, onlyOn, holes.keptFiles(dir, built.Kept))
+	var encoder *output.Encoder
+	if j.varies(j.addon.ID()) {
+		encoder = &j.shared.encoder
+	}
+	p.files, err = output.Layout(dir, built.Objects, onlyOn, holes.keptFiles(dir, built.Kept), encoder)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/kubectl-addons/vendorer/internal/check"
 	"example.com/kubectl-addons/vendorer/internal/fetch"
 	"example.com/kubectl-addons/vendorer/internal/image"
+	"example.com/kubectl-addons/vendorer/internal/output"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )
 
@@ -19,6 +20,22 @@ import (
 type sharedWork struct {
 	renderings fetch.Memo[*rendering]
 	products   fetch.Memo[*product]
+	varying    fetch.Memo[bool]
+	encoder    output.Encoder
+}
+
+// varies reports whether the call's environments have different settings for an addon.
+func (c *call) varies(id string) bool {
+	varies, _ := c.shared.varying.Get(id, func() (bool, error) {
+		inputs := map[string]bool{}
+		for _, r := range c.runs {
+			if i := r.index(id); i >= 0 {
+				inputs[r.workspace.Set.LockEntry(r.workspace.Set.Addons[i]).Inputs] = true
+			}
+		}
+		return len(inputs) > 1, nil
+	})
+	return varies
 }
 
 // rendering is what one build of an addon gave.

@@ -37,7 +37,7 @@ func main() {
 	}
 	b := &bench{}
 	flag.IntVar(&b.runs, "runs", 3, "timed runs of each command")
-	only := flag.String("only", "vendor,install,scale,startup", "the parts to run")
+	only := flag.String("only", "vendor,environments,install,scale,startup", "the parts to run")
 	flag.Parse()
 	if flag.NArg() != 1 || b.runs < 1 {
 		log.Fatal("usage: bench [-runs N] [-only PARTS] UPSTREAMS")
@@ -67,7 +67,9 @@ func (b *bench) run(upstreams string, parts []string) (err error) {
 	}
 	fmt.Printf("%s/%s, %d cores, %s; medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.runs)
 	for _, name := range parts {
-		part := map[string]func() error{"vendor": b.vendoring, "install": b.installing, "scale": b.scaling, "startup": b.starting}[name]
+		part := map[string]func() error{
+			"vendor": b.vendoring, "environments": b.environments, "install": b.installing, "scale": b.scaling, "startup": b.starting,
+		}[name]
 		if part == nil {
 			return fmt.Errorf("no part %q", name)
 		}

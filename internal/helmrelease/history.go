@@ -34,7 +34,9 @@ const (
 )
 
 // Pending reports that Helm is at work on the release, or was cut off.
-func (s Status) Pending() bool { return strings.HasPrefix(string(s), "pending-") || s == "uninstalling" }
+func (s Status) Pending() bool {
+	return strings.HasPrefix(string(s), "pending-") || s == "uninstalling"
+}
 
 // Record is the object that holds one revision, as far as its metadata tells.
 type Record struct {

@@ -76,6 +76,15 @@ func appendObjects(objects []*unstructured.Unstructured, v any) ([]*unstructured
 	return append(objects, u), nil
 }
 
+// Copies returns a deep copy of each object.
+func Copies(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	copies := make([]*unstructured.Unstructured, len(objects))
+	for i, u := range objects {
+		copies[i] = u.DeepCopy()
+	}
+	return copies
+}
+
 // Encode writes u as YAML with sorted keys, so equal objects give equal bytes.
 func Encode(u *unstructured.Unstructured) ([]byte, error) {
 	data, err := yaml.Marshal(sorted(u.Object))

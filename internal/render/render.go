@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -46,12 +47,16 @@ type Chart struct {
 	// Asked, if set, is told of each API that a template asks for, or of AllAPIs.
 	Asked func(api string)
 
+	// Parsed may be replaced by one that other Charts use too.
+	Parsed *Parsed
+
 	chart, withSteps *chart.Chart
 	capabilities     *common.Capabilities
 	limits           limits
-	// parsed holds what each template printed before, since most print the same in every run.
-	parsed map[printed][]Object
 }
+
+// Parsed holds the objects of what templates have printed, since most print the same in every run. It is safe for concurrent use.
+type Parsed struct{ objects sync.Map }
 
 type printed struct{ template, text string }
 
@@ -70,7 +75,7 @@ func Prepare(c *chart.Chart, r Release) (*Chart, error) {
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
 		return nil, err
 	}
-	return &Chart{Release: r, chart: c, withSteps: chartWithSteps(c), capabilities: capabilities, limits: defaultLimits, parsed: map[printed][]Object{}}, nil
+	return &Chart{Release: r, chart: c, withSteps: chartWithSteps(c), capabilities: capabilities, limits: defaultLimits, Parsed: &Parsed{}}, nil
 }
 
 // AllValues returns values laid over the defaults of the chart and its dependencies.
@@ -185,9 +190,11 @@ func (c *Chart) execute(ctx context.Context, templates *chart.Chart, w *world) (
 }
 
 func (c *Chart) parse(p printed) ([]Object, error) {
-	if objects, ok := c.parsed[p]; ok {
-		return objects, nil
-	}
+	once, _ := c.Parsed.objects.LoadOrStore(p, sync.OnceValues(p.parse))
+	return once.(func() ([]Object, error))()
+}
+
+func (p printed) parse() ([]Object, error) {
 	docs, err := documents(p.template, p.text)
 	if err != nil {
 		return nil, err
@@ -205,7 +212,6 @@ func (c *Chart) parse(p printed) ([]Object, error) {
 	for _, u := range parsed {
 		objects = append(objects, Object{Template: p.template, Unstructured: u})
 	}
-	c.parsed[p] = objects
 	return objects, nil
 }
 

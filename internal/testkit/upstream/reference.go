@@ -56,3 +56,28 @@ func (s *Server) ServeReferenceSet(upstreams string) (string, error) {
 	}
 	return set, nil
 }
+
+// ReferenceEnvironments returns three environments for the reference set. Every third addon, from the one
+// at first, has other objects in each of them: by its values if it is a chart, and else by a patch.
+func ReferenceEnvironments(upstreams string, first int) (string, error) {
+	rows, err := ReadTable(upstreams, "reference-set.tsv")
+	if err != nil {
+		return "", err
+	}
+	text := "environments:\n"
+	for _, name := range []string{"dev", "staging", "prod"} {
+		text += "  - name: " + name + "\n    addons:\n"
+		for i := first; i < len(rows); i += 3 {
+			kind := "Deployment|DaemonSet"
+			if rows[i]["name"] == "gateway-api" {
+				kind = "CustomResourceDefinition" // it has nothing else
+			}
+			change := fmt.Sprintf(`patches: [{target: {kind: %q}, patch: "{kind: any, metadata: {name: any, annotations: {stage: %s}}}"}]`, kind, name)
+			if rows[i]["kind"] == "helm" {
+				change = "source: {helm: {values: {podAnnotations: {stage: " + name + "}}}}"
+			}
+			text += fmt.Sprintf("      - {name: %s, %s}\n", rows[i]["name"], change)
+		}
+	}
+	return text, nil
+}

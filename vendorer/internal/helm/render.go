@@ -21,6 +21,7 @@ import (
 	"example.com/kubectl-addons/internal/render"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/vendorer/internal/fetch"
 )
 
 // AllAPIs stands for a template that reads the whole list of APIs.
@@ -44,6 +45,14 @@ type Release struct {
 	Asked func(api string)
 	// Timeout bounds each run of the templates. The default is five minutes.
 	Timeout time.Duration
+	// Parsed, if set, is shared with renderings of the chart for other values.
+	Parsed *Parsed
+}
+
+// Parsed holds what a chart's renderings have in common. The zero value is ready to use.
+type Parsed struct {
+	templates render.Parsed
+	crds      fetch.Memo[[]*unstructured.Unstructured]
 }
 
 // Render returns the chart's objects, without the hooks that are never run, and notes for the user. It changes c.
@@ -69,7 +78,7 @@ func (h *Holes) render(ctx context.Context, c *chart.Chart, r Release) (objects 
 		return nil, nil, err
 	}
 	if !r.SkipCRDs {
-		if objects, err = crds(c); err != nil {
+		if objects, err = r.crds(c); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -85,6 +94,9 @@ func (h *Holes) render(ctx context.Context, c *chart.Chart, r Release) (objects 
 		}
 	}
 	rendered := h.add(files, r.Values, install, upgrade)
+	if r.Parsed != nil {
+		rendered = object.Copies(rendered) // patches and pinning change them in place
+	}
 	return append(objects, rendered...), append(notes, install.notes()...), nil
 }
 
@@ -107,6 +119,9 @@ func (r Release) prepare(c *chart.Chart) (*holes.Chart, error) {
 		return nil, err
 	}
 	runner.Timeout = r.Timeout
+	if r.Parsed != nil {
+		runner.Parsed = &r.Parsed.templates
+	}
 	runner.Asked = func(api string) {
 		if r.Asked != nil && !slices.Contains(builtin, api) {
 			r.Asked(api)
@@ -142,16 +157,27 @@ func (s *survey) notes() []string {
 	return notes
 }
 
-func crds(c *chart.Chart) ([]*unstructured.Unstructured, error) {
+func (r Release) crds(c *chart.Chart) ([]*unstructured.Unstructured, error) {
 	files := c.CRDObjects()
 	slices.SortFunc(files, func(a, b chart.CRD) int { return strings.Compare(a.Filename, b.Filename) })
 	var objects []*unstructured.Unstructured
 	for _, file := range files {
-		parsed, err := object.Parse(filepath.ToSlash(file.Filename), file.File.Data, yamlfile.LastDuplicateWins)
+		parsed, err := r.parseCRDs(filepath.ToSlash(file.Filename), file.File.Data)
 		if err != nil {
 			return nil, err
 		}
 		objects = append(objects, parsed...)
 	}
 	return objects, nil
+}
+
+func (r Release) parseCRDs(name string, data []byte) ([]*unstructured.Unstructured, error) {
+	parse := func() ([]*unstructured.Unstructured, error) {
+		return object.Parse(name, data, yamlfile.LastDuplicateWins)
+	}
+	if r.Parsed == nil {
+		return parse()
+	}
+	objects, err := r.Parsed.crds.Get(name+" "+string(data), parse)
+	return object.Copies(objects), err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/vendored"
 	"example.com/kubectl-addons/lock"
+	"example.com/kubectl-addons/vendorer/internal/fetch"
 )
 
 // maxName leaves room for the folders above a file within the 260 characters that Windows allows.
@@ -32,14 +34,36 @@ func Plain(name string, data []byte) File {
 	return File{File: lock.File{Path: name, Hash: lock.Hash(data)}, Data: data}
 }
 
+// Encoder encodes once an object that several environments have unchanged. A nil Encoder remembers nothing.
+type Encoder struct{ first fetch.Memo[encoded] }
+
+type encoded struct {
+	object *unstructured.Unstructured
+	data   []byte
+}
+
+func (e *Encoder) encode(u *unstructured.Unstructured) ([]byte, error) {
+	if e == nil {
+		return object.Encode(u)
+	}
+	first, err := e.first.Get(object.IDOf(u).String(), func() (encoded, error) {
+		data, err := object.Encode(u)
+		return encoded{u, data}, err
+	})
+	if first.object == u || reflect.DeepEqual(first.object, u) {
+		return first.data, err
+	}
+	return object.Encode(u)
+}
+
 // Layout returns a file in dir for each object, in the objects' order, then the kept files, and then a kustomization of them.
 // onlyOn has the event of each object that is only for an install or an upgrade.
-func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string, kept []File) ([]File, error) {
+func Layout(dir string, objects []*unstructured.Unstructured, onlyOn map[*unstructured.Unstructured]string, kept []File, e *Encoder) ([]File, error) {
 	names := fileNames(objects, onlyOn)
 	var files []File
 	var entries []lock.File
 	for i, u := range objects {
-		data, err := object.Encode(u)
+		data, err := e.encode(u)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.IDOf(u), err)
 		}

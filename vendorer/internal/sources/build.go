@@ -49,6 +49,8 @@ type Options struct {
 	KubernetesVersion string
 	// RESTConfig is called only for a configMap source.
 	RESTConfig func() (*rest.Config, error)
+	// Varies, if set, reports whether an addon will be built with several settings, so that keeping what they share pays.
+	Varies func(addon string) bool
 }
 
 // Builder asks each upstream each question once, however many addons share it. It is safe for concurrent use.
@@ -57,13 +59,14 @@ type Builder struct {
 	client     *fetch.Client
 	indexes    *fetch.Memo[*helm.Index]
 	configMaps *fetch.Memo[map[string]corev1.ConfigMap]
+	kept       *keptWork
 }
 
 // New returns a Builder for one run.
 func New(o Options) *Builder {
 	return &Builder{
 		options: o, client: fetch.New(fetch.Options{Mirrors: o.Mirrors, CacheDir: o.CacheDir, Timeout: o.Timeout}),
-		indexes: &fetch.Memo[*helm.Index]{}, configMaps: &fetch.Memo[map[string]corev1.ConfigMap]{},
+		indexes: &fetch.Memo[*helm.Index]{}, configMaps: &fetch.Memo[map[string]corev1.ConfigMap]{}, kept: &keptWork{},
 	}
 }
 
@@ -123,7 +126,7 @@ func (b *Builder) Build(ctx context.Context, addon manifests.Addon, locked *lock
 }
 
 func (s *session) build() (*Result, error) {
-	objects, err := s.render()
+	objects, err := s.renderOnce()
 	if err != nil {
 		return nil, err
 	}

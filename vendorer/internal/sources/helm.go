@@ -184,6 +184,10 @@ func (s *session) renderChart(c *chart.Chart, r helm.Release) ([]*unstructured.U
 	r.Name, r.Namespace = cmp.Or(r.Name, s.addon.Name), cmp.Or(r.Namespace, s.addon.Namespace, "default")
 	r.KubernetesVersion, r.Download = cmp.Or(r.KubernetesVersion, s.options.KubernetesVersion), s.download
 	r.Timeout, r.Variables = s.options.Timeout, s.addon.Variables
+	s.hasChart = true
+	if s.varies() {
+		r.Parsed = &s.kept.charts
+	}
 	stated := r.APIVersions
 	r.APIVersions = slices.Concat(stated, s.apis)
 	r.Asked = func(api string) {

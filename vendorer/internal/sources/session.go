@@ -39,6 +39,8 @@ type session struct {
 	// apis are those that the set's other addons bring.
 	apis  []string
 	holes helm.Holes
+	// hasChart is set once a chart has been rendered.
+	hasChart bool
 
 	mu       sync.Mutex
 	sources  map[lock.Source]bool
