@@ -16,19 +16,29 @@ type Query struct {
 	Version string
 	// Name defaults to one that the source suggests.
 	Name, Namespace string
-	// KubernetesVersion is what a chart is tried for.
+	// KubernetesVersion is what the entry is built for once, as a trial. Without it, nothing is rendered.
 	KubernetesVersion string
 }
 
-// Discover asks upstream what a query leads to, and returns its entry, which holds no login, and notes for the user.
-// Of opts it uses Mirrors, Timeout, CacheDir and Inputs.
-func Discover(ctx context.Context, q Query, opts Options) (entry manifests.Addon, notes []string, err error) {
+// Discovered is the answer to a Query.
+type Discovered struct {
+	// Entry holds no login.
+	Entry manifests.Addon
+	// ChartName and ChartVersion are what templates will see, if it is a chart.
+	ChartName, ChartVersion string
+	// Notes are for the user.
+	Notes []string
+}
+
+// Discover asks upstream what a query leads to. Of opts it uses Mirrors, Timeout, CacheDir and Inputs.
+func Discover(ctx context.Context, q Query, opts Options) (Discovered, error) {
 	mirrors, err := mirror.Parse(opts.Mirrors)
 	if err != nil {
-		return manifests.Addon{}, nil, err
+		return Discovered{}, err
 	}
 	builder := sources.New(sources.Options{
 		Workspace: opts.Inputs, Mirrors: mirrors, CacheDir: opts.CacheDir, Timeout: opts.Timeout, KubernetesVersion: q.KubernetesVersion,
 	})
-	return builder.Discover(ctx, q.URL, q.Chart, manifests.Addon{Name: q.Name, Version: q.Version, Namespace: q.Namespace})
+	found, err := builder.Discover(ctx, q.URL, q.Chart, manifests.Addon{Name: q.Name, Version: q.Version, Namespace: q.Namespace})
+	return Discovered(found), err
 }

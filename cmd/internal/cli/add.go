@@ -56,10 +56,15 @@ is listed as an alternative: the choice of CNI does not change.`,
 	f.StringVar(&flags.repo, "repo", "", "The Helm repository that has the chart NAME: an https:// or oci:// URL.")
 	f.StringVar(&flags.Version, "version", "", "A version, a range or a git ref. Default: the recipe's, the URL's, or the newest stable one.")
 	f.StringVar(&flags.Name, "name", "", "The addon's name. Default: that of the recipe, the chart or the repository.")
-	f.StringArrayVar(&flags.upstream.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
-	f.DurationVar(&flags.upstream.Timeout, "timeout", 0, "The time limit for each download and look-up. Default: 5m.")
+	addUpstreamFlags(cmd, &flags.upstream)
 	a.addEnvironmentFlag(cmd, "all of them")
 	return cmd
+}
+
+// addUpstreamFlags is for a verb that looks sources up.
+func addUpstreamFlags(cmd *cobra.Command, opts *vendorer.Options) {
+	cmd.Flags().StringArrayVar(&opts.Mirrors, "mirror", nil, "Ask TO in place of FROM, as FROM=TO. Repeatable; adds to $"+mirrorVariable+".")
+	cmd.Flags().DurationVar(&opts.Timeout, "timeout", 0, "The time limit for each download and look-up. Default: 5m.")
 }
 
 func (a *app) runAdd(ctx context.Context, args []string, flags addFlags) error {

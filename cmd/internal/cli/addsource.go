@@ -45,10 +45,11 @@ func (a *app) addOne(ctx context.Context, draft *setfile.Draft, arg string, flag
 		return nil, nil, err
 	}
 	query.Name, query.Version, query.Namespace = flags.Name, flags.Version, flags.Namespace
-	entry, notes, err := a.discover(ctx, draft, query, flags.upstream)
+	found, err := a.discover(ctx, draft, query, flags.upstream)
 	if err != nil {
 		return nil, nil, err
 	}
+	entry, notes := found.Entry, found.Notes
 	// A version in the URL is as much a choice as the flag.
 	if entry.Version != "" && strings.Contains(arg, strings.TrimPrefix(entry.Version, "v")) {
 		flags.Version = cmp.Or(flags.Version, entry.Version)
@@ -63,10 +64,10 @@ func (a *app) addOne(ctx context.Context, draft *setfile.Draft, arg string, flag
 	return additions, notes, nil
 }
 
-func (a *app) discover(ctx context.Context, draft *setfile.Draft, query vendorer.Query, opts vendorer.Options) (manifests.Addon, []string, error) {
+func (a *app) discover(ctx context.Context, draft *setfile.Draft, query vendorer.Query, opts vendorer.Options) (vendorer.Discovered, error) {
 	root, err := os.OpenRoot(draft.Dir())
 	if err != nil {
-		return manifests.Addon{}, nil, err
+		return vendorer.Discovered{}, err
 	}
 	defer root.Close()
 	opts.Inputs = root.FS()

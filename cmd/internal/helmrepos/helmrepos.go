@@ -68,7 +68,7 @@ type Version struct {
 	Version    string
 	AppVersion string `yaml:"appVersion"`
 	Home       string
-	Sources    []string
+	Digest     string
 }
 
 // CachedIndex returns what the last `helm repo update` fetched, or nil if that cannot be read.

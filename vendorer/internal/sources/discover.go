@@ -21,30 +21,44 @@ import (
 
 const maxSuggestions = 8
 
-// Discover returns the entry for what is at a URL or a path in the workspace, or for a chart of the repository at that URL.
-// wanted gives what is already settled, of the name, the version and the namespace. The notes are for the user.
-func (b *Builder) Discover(ctx context.Context, url, chart string, wanted manifests.Addon) (_ manifests.Addon, notes []string, err error) {
+// Discovered is an entry of addons.yaml for a source.
+type Discovered struct {
+	Entry manifests.Addon
+	// ChartName and ChartVersion are what templates will see, if it is a chart.
+	ChartName, ChartVersion string
+	// Notes are for the user.
+	Notes []string
+}
+
+// Discover looks at a URL or a path in the workspace, or at a chart of the repository at that URL. wanted gives what is
+// already settled, of the name, the version and the namespace. With a Kubernetes version, the entry is also built once.
+func (b *Builder) Discover(ctx context.Context, url, chart string, wanted manifests.Addon) (Discovered, error) {
 	d := &discovery{session: b.newSession(ctx, wanted, nil, Update), wanted: wanted.Version}
-	err = d.find(url, chart)
+	err := d.find(url, chart)
 	if err != nil && redact.URL(url) != url && errors.Is(err, fetch.ErrNotFound) {
 		err = fmt.Errorf("%w (the login in the URL was not used, since it must not go into %s)", err, manifests.SetFile)
 	}
 	if err != nil {
-		return manifests.Addon{}, nil, err
+		return Discovered{}, err
 	}
 	entry := d.addon
 	entry.Name = cmp.Or(entry.Name, d.name)
 	// A range is kept, for `vendor --update` to follow.
-	if entry.Version == "" || !isRange(entry.Version) || entry.Version == d.version {
+	if !isRange(entry.Version) {
 		entry.Version = d.version
+	}
+	entry.Version = cmp.Or(entry.Version, d.version)
+	d.found.Entry = entry
+	if b.options.KubernetesVersion == "" {
+		return d.found, nil
 	}
 	if _, err := b.Build(ctx, entry, nil, Update); err != nil {
 		if entry.Source.Helm == nil || ctx.Err() != nil {
-			return manifests.Addon{}, nil, err
+			return Discovered{}, err
 		}
 		d.tell("%s does not render yet; if it lacks values, give them in source.helm.values before you vendor: %v", entry.Name, err)
 	}
-	return entry, d.told, nil
+	return d.found, nil
 }
 
 // discovery fills in the session's version, and its addon's source.
@@ -53,12 +67,12 @@ type discovery struct {
 	// wanted is the version or range that the user asked for, if any.
 	wanted string
 	// name is the one that the source suggests.
-	name string
-	told []string
+	name  string
+	found Discovered
 }
 
 func (d *discovery) tell(format string, args ...any) {
-	d.told = append(d.told, fmt.Sprintf(format, args...))
+	d.found.Notes = append(d.found.Notes, fmt.Sprintf(format, args...))
 }
 
 func (d *discovery) find(written, chart string) error {
@@ -140,6 +154,7 @@ func (d *discovery) takeChart(folder helm.Folder, source manifests.HelmSource) e
 		source.PackageVersion = placeholder
 	}
 	d.name = nameFrom(c.Name())
+	d.found.ChartName, d.found.ChartVersion = c.Name(), cmp.Or(d.fill(source.PackageVersion), c.Metadata.Version)
 	d.addon.Source = manifests.Source{Helm: &source}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 // discover takes `URL`, `URL VERSION` or `URL VERSION CHART`, with - for no version, and returns `NAME VERSION KIND ADDRESS`.
 func (b *bench) discover(query string) (string, []string, error) {
 	words := append(strings.Fields(query), "", "")
-	entry, notes, err := b.builder().Discover(b.t.Context(), words[0], words[2], manifests.Addon{Version: strings.TrimPrefix(words[1], "-")})
-	source := entry.Source
+	found, err := b.builder().Discover(b.t.Context(), words[0], words[2], manifests.Addon{Version: strings.TrimPrefix(words[1], "-")})
+	entry, notes, source := found.Entry, found.Notes, found.Entry.Source
 	address := source.Kustomize + source.OCI + strings.Join(source.Manifests, ",")
 	if h := source.Helm; h != nil {
 		address = strings.Join([]string{h.Repo, h.Chart, h.PackageVersion}, " ")
