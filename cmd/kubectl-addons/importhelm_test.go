@@ -79,7 +79,7 @@ func TestImportHelmThroughToAdoption(t *testing.T) {
 	u.server.Chart("https://example.test/charts", shopChart("shop", "1.1.0"))
 	u.mustTool("helm", "repo", "add", "ours", u.url)
 	u.mustTool("helm", "install", "front", "ours/shop", "--version=1.0.0", "-n", u.name, "--create-namespace", "--set=size=10000000,colour=no,adminPassword=hunter2,sesame=open-wide")
-	if _, err := u.tool("helm", "upgrade", "front", "ours/shop", "-n", u.name, "--set=suffix=_invalid"); err == nil {
+	if _, err := u.tool("helm", "upgrade", "front", "ours/shop", "-n", u.name, "--reuse-values", "--set=suffix=_invalid"); err == nil {
 		t.Fatal("the upgrade was to fail")
 	}
 	u.env = append(u.env, "HELM_DRIVER=configmap")

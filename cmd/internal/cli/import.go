@@ -23,7 +23,7 @@ variables, and what cannot be carried over is listed.`,
 		Example: `  kubectl addons import helmfile helmfile.yaml --secrets-dir ../secrets`,
 		RunE:    unknownVerb,
 	}
-	cmd.AddCommand(a.importHelmfileCommand())
+	cmd.AddCommand(a.importHelmCommand(), a.importHelmfileCommand())
 	return cmd
 }
 

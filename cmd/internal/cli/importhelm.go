@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/version"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -189,7 +189,7 @@ func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("asking the cluster for its version: %w", err)
 	}
-	v, err := version.ParseGeneric(info.GitVersion)
+	v, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
 		return "", fmt.Errorf("the cluster's version: %w", err)
 	}

@@ -106,13 +106,13 @@ func isEnabled(a manifests.Addon) bool { return a.Enabled == nil || *a.Enabled }
 
 // newBase returns the entry with what all members share, and of the rest what most of them have.
 func (r *run) newBase(name string, members []member) (base, error) {
-	source := commonest(members, func(m member) [2]string { return [2]string{m.Repo, m.Chart} })
+	source := commonest(members, func(m member) [3]string { return [3]string{m.Repo, m.Chart, m.PackageVersion} })
 	b := base{values: members[0].Values, Addon: manifests.Addon{
 		Name:      name,
 		Namespace: commonest(members, func(m member) string { return m.Namespace }),
 		Version:   commonest(members, func(m member) string { return m.Version }),
 		Needs:     members[0].Needs,
-		Source:    manifests.Source{Helm: &manifests.HelmSource{Repo: source[0], Chart: source[1], APIVersions: members[0].APIVersions}},
+		Source:    manifests.Source{Helm: &manifests.HelmSource{Repo: source[0], Chart: source[1], PackageVersion: source[2], APIVersions: members[0].APIVersions}},
 	}}
 	helm := b.Source.Helm
 	if members[0].Name != name {
@@ -164,7 +164,7 @@ func (r *run) addOverlay(b base, m member) error {
 	canLay = canLay && b.values != nil
 	// An entry that names a chart replaces the whole source, and so the values below it.
 	if !canLay || m.Repo != below.Repo || m.Chart != below.Chart {
-		helm = manifests.HelmSource{Repo: m.Repo, Chart: m.Chart, ReleaseName: below.ReleaseName, APIVersions: m.APIVersions}
+		helm = manifests.HelmSource{Repo: m.Repo, Chart: m.Chart, PackageVersion: m.PackageVersion, ReleaseName: below.ReleaseName, APIVersions: m.APIVersions}
 		overlay.Source.Manifests = b.Source.Manifests
 		if canLay && len(below.Values) == 0 {
 			helm.ValuesFiles = below.ValuesFiles

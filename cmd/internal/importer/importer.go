@@ -19,8 +19,8 @@ type Release struct {
 	// Environment is one of Input.Environments, or "" where there are none.
 	Environment     string
 	Name, Namespace string
-	// Repo and Chart are as in [manifests.HelmSource].
-	Repo, Chart string
+	// Repo, Chart and PackageVersion are as in [manifests.HelmSource].
+	Repo, Chart, PackageVersion string
 	// LocalChart is the path of a chart's folder or archive, in place of Chart. One outside the workspace is copied in.
 	LocalChart  string
 	Version     string

@@ -108,7 +108,7 @@ func (f *Found) read(ctx context.Context, cluster helmrelease.Source, h helmrele
 		f.miss("the release %s: no revision of it is deployed, and the last one is %s; mend it with Helm and import again, or write its entry with `kubectl addons add`", h, latest.Status)
 		return nil
 	case record.Revision != latest.Revision:
-		f.note("revision %d of %s, which is %s; revision %d was taken, the last that was deployed", latest.Revision, h, latest.Status, record.Revision)
+		f.note("revision %d of %s, which is %s; revision %d was taken, the last that was deployed, so adopting undoes whatever the later one changed", latest.Revision, h, latest.Status, record.Revision)
 	}
 	release, err := helmrelease.Read(ctx, cluster, record)
 	if err != nil {
