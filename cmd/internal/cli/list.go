@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -164,7 +163,10 @@ var refInURL = regexp.MustCompile(`[?&](?:ref|version)=([^&]+)|^oci://[^/]+/[^:@
 
 // statedRef returns the version that is written into a source's URL.
 func statedRef(s manifests.Source) string {
-	urls := slices.Concat([]string{s.Kustomize, s.OCI}, s.Manifests)
+	urls := []string{s.Kustomize, s.OCI}
+	if s.Vendored() == "manifests" {
+		urls = s.Manifests
+	}
 	if s.Helm != nil {
 		urls = append(urls, s.Helm.Chart)
 	}
