@@ -57,6 +57,9 @@ func printVendorMarkdown(out io.Writer, report *vendorer.Report, v vendorFlags) 
 			add(&details, changesMarkdown(addon))
 		}
 	}
+	if moves := movesOf(report, code); len(moves) > 0 {
+		add(&details, fmt.Sprintf("\n## %s\n\n- %s\n\n%s\n", movesHeading, strings.Join(moves, "\n- "), movesAdvice))
+	}
 	add(&details, missingAPIsMarkdown(report))
 	if omitted {
 		details.WriteString("\nSome of this report is left out for length; `-o json` has all of it.\n")
@@ -81,9 +84,6 @@ func addonMarkdown(addon section, v vendorFlags) string {
 	fmt.Fprintf(&b, "\n### %s%s\n\n", code(addon.name), inParentheses(addon.environments))
 	for _, d := range addon.drifts(v) {
 		fmt.Fprintf(&b, "- **%s**: %s%s\n", d.item.Kind, code(d.item.Message), d.unlessIn(addon.environments))
-	}
-	for _, folder := range addon.folders() {
-		fmt.Fprintf(&b, "- moved to %s%s\n", code(folder.item), folder.unlessIn(addon.environments))
 	}
 	for _, warning := range addon.warnings() {
 		fmt.Fprintf(&b, "- warning: %s%s\n", code(warning.item), warning.unlessIn(addon.environments))

@@ -52,7 +52,7 @@ func (s section) withDetails(v vendorFlags) section {
 }
 
 func hasDetails(addon vendorer.AddonReport, v vendorFlags) bool {
-	return len(driftsToShow(addon, v))+len(addon.Changes)+len(addon.Unpinned) > 0 || addon.Folder != ""
+	return len(driftsToShow(addon, v))+len(addon.Changes)+len(addon.Unpinned) > 0
 }
 
 // driftsToShow leaves out what the status says already.
@@ -117,10 +117,14 @@ func (s section) unpinned() []stated[vendorer.Unpinned] {
 	return statedOnce(s.reports, func(a vendorer.AddonReport) []vendorer.Unpinned { return a.Unpinned })
 }
 
-func (s section) folders() []stated[string] {
-	return statedOnce(s.reports, func(a vendorer.AddonReport) []string {
-		return slices.DeleteFunc([]string{a.Folder}, func(folder string) bool { return folder == "" })
-	})
+// movesOf says, for each addon whose files have moved, where to.
+func movesOf(report *vendorer.Report, quote func(string) string) (lines []string) {
+	for _, move := range statedOnce(report.Addons, func(a vendorer.AddonReport) [][2]string { return [][2]string{{a.Addon, a.Folder}} }) {
+		if addon, folder := move.item[0], move.item[1]; folder != "" {
+			lines = append(lines, quote(addon)+inParentheses(move.environments)+" is now in "+quote(folder))
+		}
+	}
+	return lines
 }
 
 // changeLines gives a line for each object, starting with +, - or ~, and an indented one for each field.

@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	movesHeading       = "Folders that moved"
+	movesAdvice        = "If Flux or Argo CD syncs them, run `kubectl addons export` again before you commit."
 	missingAPIsHeading = "APIs that charts asked for in vain"
 	missingAPIsAdvice  = "If your clusters have one, add the addon that brings it, or name it in the chart's `source.helm.apiVersions`."
 )
@@ -109,9 +111,6 @@ func verdict(report *vendorer.Report, v vendorFlags) string {
 	if len(report.NotPromoted) > 0 {
 		lines = append(lines, fmt.Sprintf("Not promoted, since only one of %s and %s has them enabled: %s.", v.from, v.Environment, strings.Join(report.NotPromoted, ", ")))
 	}
-	if slices.ContainsFunc(report.Addons, func(a vendorer.AddonReport) bool { return a.Folder != "" }) {
-		lines = append(lines, "Some folders have moved. If Flux or Argo CD syncs them, run `kubectl addons export` again before you commit.")
-	}
 	switch {
 	case v.KubernetesVersion != "":
 		lines = append(lines, previewVerdict(report, v.KubernetesVersion))
@@ -194,6 +193,9 @@ func printVendorText(out io.Writer, report *vendorer.Report, v vendorFlags) erro
 	for _, addon := range sectionsOf(report) {
 		printAddonText(w, p, addon.withDetails(v), v)
 	}
+	if moves := movesOf(report, oneLine); len(moves) > 0 {
+		fmt.Fprintf(w, "%s\n  %s\n%s\n\n", movesHeading, strings.Join(moves, "\n  "), movesAdvice)
+	}
 	if len(report.MissingAPIs) > 0 {
 		fmt.Fprintln(w, missingAPIsHeading)
 		for _, missing := range report.MissingAPIs {
@@ -222,9 +224,6 @@ func printAddonText(w io.Writer, p palette, addon section, v vendorFlags) {
 	fmt.Fprintln(w, addon.name+inParentheses(addon.environments))
 	for _, d := range addon.drifts(v) {
 		fmt.Fprintf(w, "  %s %s%s\n", p.yellow(string(d.item.Kind)+":"), oneLine(d.item.Message), d.unlessIn(addon.environments))
-	}
-	for _, folder := range addon.folders() {
-		fmt.Fprintf(w, "  moved to %s%s\n", oneLine(folder.item), folder.unlessIn(addon.environments))
 	}
 	lines, _ := addon.changeLines()
 	for _, line := range lines {
