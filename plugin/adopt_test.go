@@ -59,6 +59,17 @@ func TestAdoptLeavesNoOrphanAndRestartsNothing(t *testing.T) {
 	}
 }
 
+func TestADiffOfAnAdoptionShowsAFieldGoingBackToItsDefault(t *testing.T) {
+	w := newWorld(t)
+	w.put("helm", deployment("web", "replicas: 3"))
+	ws := w.set(with("name: app", deployment("web", "")))
+	diff, err := Diff(t.Context(), w.config, ws, adopt)
+	w.check(err)
+	w.wantText(diff.Addons[0].Objects[0].After, "replicas: 1")
+	w.install(ws, adopt)
+	w.wantField(deployment("web", ""), "spec.replicas", "1")
+}
+
 func TestAnotherSetsAddonNeedsAdopt(t *testing.T) {
 	w := newWorld(t)
 	conf := configMap("c", "")

@@ -108,6 +108,16 @@ func (a *Addon) UseUpgrade() {
 	a.choose()
 }
 
+// AtInstall returns the form that an object of the upgrade has at install, or nil if it has no other.
+func (a *Addon) AtInstall(o *Object) *Object {
+	for _, other := range a.variants {
+		if o.file.OnlyOn == vendored.Upgrade && other.file.OnlyOn == vendored.Install && other.ID == o.ID && other.file.Hook == o.file.Hook {
+			return other
+		}
+	}
+	return nil
+}
+
 // Variant names the one in use, as the lock does.
 func (a *Addon) Variant() string {
 	if a.Upgraded {

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -75,6 +76,32 @@ func WithoutHelmMarks(live, after *unstructured.Unstructured) *unstructured.Unst
 	return live
 }
 
+// KeepInstalled adds to want the fields that a chart gives only at install, where live still has them so.
+// Adoption then leaves them for the first real upgrade to drop.
+func KeepInstalled(want, installed, live any) {
+	switch want := want.(type) {
+	case map[string]any:
+		installedMap, _ := installed.(map[string]any)
+		liveMap, _ := live.(map[string]any)
+		for key, value := range installedMap {
+			if want[key] == nil && value != nil && reflect.DeepEqual(value, liveMap[key]) {
+				want[key] = runtime.DeepCopyJSONValue(value)
+			} else {
+				KeepInstalled(want[key], value, liveMap[key])
+			}
+		}
+	case []any:
+		installedList, _ := installed.([]any)
+		liveList, _ := live.([]any)
+		if len(installedList) != len(want) || len(liveList) != len(want) {
+			return
+		}
+		for i := range want {
+			KeepInstalled(want[i], installedList[i], liveList[i])
+		}
+	}
+}
+
 // dropOrphans shows what takeOver will do, which a dry run cannot: it removes from v the fields of
 // an installer's FieldsV1 tree that are not in clean, the object as our manifest alone would make it.
 func dropOrphans(v, clean any, fields map[string]any) any {
@@ -88,6 +115,9 @@ func dropOrphans(v, clean any, fields map[string]any) any {
 			}
 			left := dropOrphans(child, cleanMap[key], sub)
 			v[key] = left
+			if isScalar(child) && cleanMap[key] != nil {
+				v[key] = cleanMap[key] // it goes back to its default
+			}
 			if cleanMap[key] == nil && (len(sub) == 0 || isEmpty(left)) {
 				delete(v, key)
 			}
@@ -109,6 +139,11 @@ func dropOrphans(v, clean any, fields map[string]any) any {
 		return v
 	}
 	return v
+}
+
+func isScalar(v any) bool {
+	kind := reflect.ValueOf(v).Kind()
+	return kind != reflect.Map && kind != reflect.Slice
 }
 
 func isEmpty(v any) bool {

@@ -83,6 +83,10 @@ func (c *classifier) classify(ctx context.Context, o snapshot.Observed) Change {
 	if refusal != nil {
 		return change.unjudged(refusal)
 	}
+	// An object with a secret is compared in every run, so the very next one would drop what is kept here.
+	if installed := o.Addon.AtInstall(o.Object); installed != nil && change.Owner != "" && change.Live != nil && !change.Secret {
+		apply.KeepInstalled(want.Object, installed.Fields(), change.Live.Object)
+	}
 	c.cluster.Yield(ctx, change.Observed, want)
 	change.Want = want
 	if change.Live == nil {
