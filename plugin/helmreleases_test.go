@@ -115,6 +115,21 @@ func TestAReleaseThatTheInventoryDoesNotNameIsFoundByItsObjects(t *testing.T) {
 	w.wantReleases("[NS/sharer]")
 }
 
+func TestAReleaseThatNoLongerHasTheObjectsIsForgotten(t *testing.T) {
+	w := newWorld(t)
+	conf := configMap("conf", "")
+	w.release("helm", "NS", "web", conf)
+	ws := w.set(with("name: app", conf))
+	w.install(ws, adopt)
+	w.remove(helmRecord("web", 1))
+	w.settled(ws, noWait)
+	w.release("helm", "NS", "web", configMap("unrelated", ""))
+	w.wantText(fmt.Sprint(w.install(ws, retire).Warnings), "no Helm release to retire")
+	w.wantReleases("[NS/web]")
+	w.install(ws, noWait)
+	w.wantNoLookAtHelm()
+}
+
 func TestOnlyAnAdoptedReleaseIsRetired(t *testing.T) {
 	w := newWorld(t)
 	shared, gadgets := configMap("shared", ""), strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(crd("v1"))

@@ -41,6 +41,9 @@ it then proposes those that the cluster lacks, and asks first.`,
   # Take over what Helm or kubectl installed
   kubectl addons install cert-manager --adopt
 
+  # Then make Helm forget the adopted releases
+  kubectl addons install --retire-helm-releases
+
   # Go back to the last commit's set
   kubectl addons install --revision HEAD~1
 

@@ -33,6 +33,8 @@ type Addon struct {
 	StoredHooks *StoredHooks
 	// Cloud is set for a managed addon.
 	Cloud CloudChange
+
+	retiresHelm bool
 }
 
 // newAddon knows only the files and the inventory. What the cluster has is filled in later.
@@ -121,7 +123,10 @@ func (a *Addon) ChangesRecord() bool {
 	old, next := *a.Old, *a.Next
 	old.Objects, next.Objects = nil, nil
 	old.Workspace = next.Workspace // an unchanged install writes nothing, wherever it runs from
-	old.HelmReleases = next.HelmReleases
+	// That Helm has forgotten a release is worth a write only to a run that is to retire it.
+	if !a.retiresHelm || slices.Equal(old.HelmReleases, next.HelmReleases) {
+		old.HelmReleases = next.HelmReleases
+	}
 	return !sameEntries || !reflect.DeepEqual(old, next)
 }
 

@@ -66,6 +66,7 @@ func (pl planner) planHelmReleases(ctx context.Context, p *Plan) {
 	}
 	found := pl.listHelmReleases(ctx, p.Addons, clues)
 	for _, a := range p.Addons {
+		a.retiresHelm = pl.RetireHelmReleases
 		for _, release := range a.Next.HelmReleases {
 			if _, listed := found.Listed[release]; !listed && len(found.Unread) == 0 {
 				a.Next.ForgetHelmReleases(release)
@@ -88,8 +89,12 @@ func (pl planner) planHelmReleases(ctx context.Context, p *Plan) {
 		} else if len(match.Addons) > 0 {
 			pl.addHelmRelease(ctx, p, match)
 		}
-		for _, id := range match.Addons {
-			p.Addon(id).Next.RememberHelmRelease(match.String())
+		for _, a := range p.Addons {
+			if slices.Contains(match.Addons, a.ID()) {
+				a.Next.RememberHelmRelease(match.String())
+			} else if match.err == nil {
+				a.Next.ForgetHelmReleases(match.String())
+			}
 		}
 	}
 	switch {
