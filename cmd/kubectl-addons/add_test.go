@@ -66,6 +66,8 @@ func TestWhatAddWritesVendorsAndMovesToTheLatest(t *testing.T) {
 	wantText(t, u.run(0, "add", "web", "--repo", "https://example.test/charts").stdout, "web is in the set already")
 	wantText(t, u.run(2, "add", "oci://ghcr.io/org/cache:1.1.0").stderr, "another version")
 	wantText(t, u.run(2, "add", "kured", "wbe").stderr, "add NAME --repo URL", "add REPO/CHART", "add URL")
+	wantText(t, u.run(2, "add", "ghcr.io/org/cache:1.0.0").stderr, "a URL starts with https:// or oci://")
+	wantText(t, u.run(2, "add", "./own", "--name", "Own").stderr, "lower-case")
 	wantText(t, u.run(2, "add", "..").stderr, "is not below the workspace")
 	if got := u.read("addons.yaml"); got != want {
 		t.Errorf("got:\n%s", got)

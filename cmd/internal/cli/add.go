@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/kubectl-addons/internal/setfile"
 	"example.com/kubectl-addons/manifests"
@@ -36,13 +37,13 @@ is listed as an alternative: the choice of CNI does not change.`,
   kubectl addons add metallb bootstrap/k3s
 
   # A chart, by its repository's URL or its name in "helm repo list"
-  kubectl addons add keda --repo https://kedacore.github.io/charts --namespace keda
+  kubectl addons add keda --repo https://kedacore.github.io/charts -n keda
   kubectl addons add kedacore/keda --version 2.19.0
 
   # A chart in a registry, a folder in git, a manifest
   kubectl addons add oci://registry.example.com/charts/app
   kubectl addons add https://github.com/example/tool/tree/main/config/default
-  kubectl addons add https://github.com/example/tool/releases/latest/download/install.yaml
+  kubectl addons add https://example.com/tool/install.yaml
 
   # For one environment only
   kubectl addons add kured -e prod`,
@@ -71,6 +72,8 @@ func (a *app) runAdd(ctx context.Context, args []string, flags addFlags) error {
 	switch {
 	case len(args) > 1 && (flags.Name != "" || flags.Version != ""):
 		return errors.New("--name and --version are about one addon: add them one at a time")
+	case !isLabel(flags.Name) || !isLabel(flags.Namespace):
+		return errors.New("--name and --namespace take 1 to 63 lower-case letters, digits and inner hyphens")
 	case flags.upstream.Timeout < 0:
 		return errors.New("--timeout must not be negative")
 	}
@@ -98,6 +101,8 @@ func (a *app) runAdd(ctx context.Context, args []string, flags addFlags) error {
 	a.printAdditions(draft.Set, additions, notes...)
 	return nil
 }
+
+func isLabel(flag string) bool { return flag == "" || len(validation.IsDNS1123Label(flag)) == 0 }
 
 func needsNames(verb, lister string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, names []string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,6 +62,9 @@ func (a *app) addOne(ctx context.Context, draft *setfile.Draft, arg string, flag
 	if entry.Source.Helm != nil && entry.Namespace == "" {
 		notes = append(notes, entry.Name+" will be rendered for the namespace default; for another, write `namespace` in its entry")
 	}
+	if _, err := draft.Catalog.Find(manifests.TypeCNI + "/" + entry.Name); err == nil {
+		notes = append(notes, "if "+entry.Name+" is a primary CNI, write `type: cni` in its entry, so that it is never installed beside another")
+	}
 	return additions, notes, nil
 }
 
@@ -76,9 +80,7 @@ func (a *app) discover(ctx context.Context, draft *setfile.Draft, query vendorer
 }
 
 // isURL includes the spellings that kustomize allows without a scheme.
-func isURL(arg string) bool {
-	return strings.Contains(arg, ":") || strings.HasPrefix(strings.TrimPrefix(strings.ToLower(arg), "www."), "github.com/")
-}
+var isURL = regexp.MustCompile(`^(?i)(git::)?([a-z][a-z0-9+.-]*://|[a-z][\w.-]*@[\w.-]+[:/]|(www\.)?github\.com/|github\.com:)`).MatchString
 
 func inNamedRepository(chart, repo string) (vendorer.Query, error) {
 	if isURL(chart) {
@@ -102,6 +104,9 @@ func inListedRepository(arg string, notInCatalog error) (vendorer.Query, error) 
 	list, err := helmrepos.Read()
 	if listed, found := list.Find(repo); found {
 		return vendorer.Query{URL: listed.URL, Chart: chart}, nil
+	}
+	if err == nil && strings.Contains(repo, ".") {
+		return vendorer.Query{}, fmt.Errorf("%s is neither in the catalog nor in `helm repo list`; a URL starts with https:// or oci://\n%s", arg, addForms)
 	}
 	if err == nil {
 		err = fmt.Errorf("no repository %q%s in `helm repo list`", repo, suggest.Hint(repo, list.Names()))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -126,7 +127,7 @@ func (d *discovery) chooseVersion(r releases) error {
 	switch {
 	case d.version != "":
 		return nil
-	case d.wanted != "" && !isRange(d.wanted) && !r.needsList:
+	case d.wanted != "" && (err != nil || !isRange(d.wanted)) && !r.needsList:
 		d.version = d.wanted // a registry need not list its tags
 		return nil
 	case err != nil:
@@ -271,11 +272,16 @@ func chooseInner(place tree.Place, inner []string) error {
 	return fmt.Errorf("%s is no chart, kustomization or folder of manifests; add one of those below it:\n  %s", place, strings.Join(lines, "\n  "))
 }
 
+// partOnly matches a kustomization or a chart that only others can use.
+var partOnly = regexp.MustCompile(`(?m)^(kind: *Component|type: *library)\b`)
+
 // installableFolders lists the charts and kustomizations below a folder, the least deep first.
 func installableFolders(top tree.Place) (folders []string) {
 	_ = top.Tree.Walk(top.Path, func(name string, isDir bool) bool { // what cannot be read is not suggested
 		if !isDir && marksFolder(name) {
-			folders = append(folders, path.Join(top.Path, path.Dir(name)))
+			if data, err := top.Join(name).Read(); err == nil && !partOnly.Match(data) {
+				folders = append(folders, path.Join(top.Path, path.Dir(name)))
+			}
 		}
 		return !strings.HasPrefix(path.Base(name), ".")
 	})

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+
 	"example.com/kubectl-addons/internal/testkit/upstream"
 	"example.com/kubectl-addons/manifests"
 )
@@ -45,6 +48,13 @@ func newPublisher(t *testing.T) *bench {
 	b.Chart("https://example.test/charts", chartOf("picky", "v1.0.0", files{"templates/a.yaml": `{{ required "name the cluster" .Values.cluster }}`}))
 	b.PutFile("https://example.test/widget/1.2.3/install.yaml", []byte(configMap("a")))
 	b.PutFile("https://example.test/page", []byte("<!DOCTYPE html><html></html>"))
+	b.Tag("org/root", "v0.1.0", files{"part/kustomization.yaml": "kind: Component", "whole/kustomization.yaml": "kind: Kustomization"})
+	b.Tag("https://example.test/team/project/_git/tool", "v1.0.0", base("one"))
+	b.Tag("https://bitbucket.org/org/tool", "v1.0.0", base("one"))
+	b.Tag("https://example.test/org/tool", "v1.0.0", base("one"))
+	artifact, err := mutate.AppendLayers(upstream.Artifact("application/vnd.cncf.flux.config.v1+json"), static.NewLayer([]byte(configMap("a")), "application/yaml"))
+	b.Must("", err)
+	b.Must(b.Push("ghcr.io/org/gadget/manifests:latest", artifact))
 	b.workspace = upstream.Files(under("own", base("own")))
 	return b
 }
@@ -94,6 +104,11 @@ func TestDiscoverWritesATidyEntry(t *testing.T) {
 		"https://example.test/widget/1.2.3/install.yaml 1.2.3":           "widget 1.2.3 manifests https://example.test/widget/${version}/install.yaml",
 		"https://github.com/org/root/releases/latest/download/all.yaml":  "root v1.0.0 manifests https://github.com/org/root/releases/download/${version}/all.yaml",
 		"https://raw.githubusercontent.com/org/tool/v1.9.0/plain/a.yaml": "tool v1.9.0 manifests https://raw.githubusercontent.com/org/tool/${version}/plain/a.yaml",
+
+		"oci://ghcr.io/org/gadget/manifests":                                      "gadget latest oci oci://ghcr.io/org/gadget/manifests",
+		"https://bitbucket.org/org/tool/src/v1.0.0/base/":                         "tool v1.0.0 kustomize https://bitbucket.org/org/tool//base?ref=${version}",
+		"https://example.test/org/tool/src/tag/v1.0.0/base":                       "tool v1.0.0 kustomize https://example.test/org/tool//base?ref=${version}",
+		"https://example.test/team/project/_git/tool?path=/base&version=GTv1.0.0": "tool v1.0.0 kustomize https://example.test/team/project/_git/tool//base?ref=${version}",
 	} {
 		if got, notes, err := b.discover(query); got != want || err != nil || strings.Contains(fmt.Sprint(notes), "does not render") {
 			t.Errorf("%s:\n got %s %v %v\nwant %s", query, got, notes, err, want)
@@ -129,6 +144,8 @@ func TestDiscoverSaysWhatIsWrong(t *testing.T) {
 		"https://github.com/org/tool//base?ref=v1.9.0 v1.10.0": "keep one",
 		"https://github.com/org/tool//base 7.0.0":              `has no version "7.0.0"`,
 		"https://github.com/org/tool/tree/v1.9.0/nothing":      "nothing",
+		"https://github.com/org/root//bsae":                    "root//bsae?ref=v1.1.0",
+		"https://github.com/org/root v0.1.0":                   "below it:\n  'https://github.com/org/root//whole?",
 		"https://github.com/org/nothing/tree/main/base":        "404",
 		"oci://ghcr.io/org/charts/app:1.9.0 1.10.0":            "keep one",
 		"oci://ghcr.io/org/charts/nothing":                     "ghcr.io/org/charts/nothing",

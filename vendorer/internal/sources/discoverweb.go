@@ -127,18 +127,19 @@ func (d *discovery) inGit(l fetch.Location, fromBrowser bool) error {
 		return err
 	}
 	l.Ref = d.fill(pattern)
-	place, err := d.repository(l)
-	if err == nil {
-		_, _, err = place.Resolve()
-	}
-	if isOpen && l.Ref != "" && errors.Is(err, fs.ErrNotExist) {
+	place, err := d.existing(l)
+	switch {
+	case !isOpen:
+	case l.Ref == "":
+		d.tell("%s has no tag that is a stable version, so the entry follows the default branch", l.Repo)
+	case errors.Is(err, fs.ErrNotExist):
 		d.tell("the newest release, %s, has no %s, so the entry follows the default branch", l.Ref, l.Path)
 		d.version, pattern, l.Ref = "", "", ""
-		place, err = d.repository(l)
-	} else if isOpen && l.Ref == "" {
-		d.tell("%s has no tag that is a stable version, so the entry follows the default branch", l.Repo)
-	} else if isOpen && fromBrowser {
-		d.tell("took the newest release, %s; to follow the default branch instead, add it with --version %s", l.Ref, cmp.Or(refs.DefaultBranch(), "BRANCH"))
+		if onBranch, branchErr := d.existing(l); branchErr == nil {
+			place, err = onBranch, nil
+		}
+	case fromBrowser:
+		d.tell("took the newest release, %s; to follow the default branch instead, remove the addon and add it with --version %s", l.Ref, cmp.Or(refs.DefaultBranch(), "HEAD"))
 	}
 	if err != nil {
 		return err
@@ -147,6 +148,14 @@ func (d *discovery) inGit(l fetch.Location, fromBrowser bool) error {
 	return d.take(place, func(inside string) string {
 		return fetch.Location{Repo: l.Repo, Path: inside, Ref: pattern, Timeout: l.Timeout, NoSubmodules: l.NoSubmodules}.String()
 	})
+}
+
+func (d *discovery) existing(l fetch.Location) (tree.Place, error) {
+	place, err := d.repository(l)
+	if err == nil {
+		_, _, err = place.Resolve()
+	}
+	return place, err
 }
 
 // chooseRef returns the ref to write, with ${version} where it is one of a series of tags.
