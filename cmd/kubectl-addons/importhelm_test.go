@@ -168,12 +168,18 @@ func TestImportHelmFindsOrIsToldWhereAChartIs(t *testing.T) {
 	u.run(0, "import", "helm", "-n", u.name)
 	wantText(t, u.read("addons.yaml"), "version: v1.0.0\n", "org/store//shop?ref=${version}", "packageVersion:")
 
+	chart["templates/flux.yaml"] = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: flux}}}"
+	chart["Chart.yaml"] = "{apiVersion: v2, name: shop, version: 1.0.0+0a1b2c}"
+	u.installFolder("driven", chart)
+	u.dir = t.TempDir()
+	wantText(t, u.run(0, "import", "helm", "driven", "-n", u.name, "--repo", "shop=oci://ghcr.io/org/shop"), "imported driven 1.0.0\n", "Flux's HelmRelease flux/shop")
+	u.mustTool("helm", "uninstall", "driven", "-n", u.name, "--keep-history")
 	record, err := u.client.CoreV1().Secrets(u.name).Get(t.Context(), "sh.helm.release.v1.front.v1", metav1.GetOptions{})
 	must(t, err)
 	record.Data["release"] = record.Data["release"][:100]
 	_, err = u.client.CoreV1().Secrets(u.name).Update(t.Context(), record, metav1.UpdateOptions{})
 	must(t, err)
-	wantText(t, u.run(2, "import", "helm", "-n", u.name), "sh.helm.release.v1.front.v1 cannot be read")
+	wantText(t, u.run(2, "import", "helm", "-n", u.name), "sh.helm.release.v1.front.v1 cannot be read", "/driven: it is uninstalled")
 }
 
 // Three namespaces and three contexts stand for three clusters.

@@ -200,6 +200,9 @@ func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
 func differencesFromSet(set manifests.Set, environment string, in importer.Input) (notes []string) {
 	i := slices.Index(set.EnvironmentNames(), environment)
 	if environment != "" && i < 0 {
+		if len(set.Environments) == 0 && len(set.Addons) > 0 {
+			notes = append(notes, "the set had no environments, and "+environment+" is now its only one; give one to each other cluster that runs the set")
+		}
 		for _, entry := range set.Addons {
 			helm := cmp.Or(entry.Source.Helm, &manifests.HelmSource{})
 			isRelease := func(r importer.Release) bool { return r.Name == cmp.Or(helm.ReleaseName, entry.Name) }
