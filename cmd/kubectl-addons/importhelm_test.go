@@ -67,7 +67,7 @@ func (u *helmUser) wantOnlyLabels(args ...string) {
 	lines := changedLine.FindAllString(regexp.MustCompile(`(?s)--- [^\n]*\.generated.*?(\n--- |$)`).ReplaceAllString(diff, "$1"), -1)
 	wantText(u.t, strings.Join(lines, "\n"), "kubectl-addons/set")
 	for _, line := range lines {
-		if !strings.Contains(line, "kubectl-addons/") && !strings.Contains(line, "helm.sh/") && !strings.Contains(line, "managed-by") && !strings.HasSuffix(line, "annotations:") {
+		if !strings.Contains(line, "kubectl-addons/") && line != "+  labels:" {
 			u.t.Fatalf("adoption would change %q:\n%s", line, diff)
 		}
 	}
@@ -156,6 +156,10 @@ func TestImportHelmFindsOrIsToldWhereAChartIs(t *testing.T) {
 	u.mustTool("helm", "repo", "update")
 	wantText(t, u.run(2, "import", "helm", "-n", u.name), "--repo shop=ours or --repo shop=theirs")
 	imported("/forks\n", "--repo", "shop=theirs")
+	u.write(map[string]string{"addons.yaml": strings.Replace(u.read("addons.yaml"), "1.0.0", "0.9.0", 1)})
+	wantText(t, u.run(0, "import", "helm", "-n", u.name), "/front, 1.0.0: the set has 0.9.0")
+	u.write(map[string]string{"addons.yaml": setHeader + "addons: [{name: front, source: {kustomize: own}}]\n"})
+	wantText(t, u.run(1, "import", "helm", "-n", u.name, "--repo", "shop=theirs"), "the set has another addon called front")
 
 	u.mustTool("helm", "repo", "remove", "ours", "theirs")
 	u.dir = t.TempDir()

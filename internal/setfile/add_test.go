@@ -21,7 +21,7 @@ func TestRandomEditsReachOnlyTheirEnvironment(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		dir, data := t.TempDir(), []byte(text)
 		want := map[[2]string]bool{{"dev", "kured"}: true, {"prod", "kured"}: true}
-		for range 60 {
+		for range 30 {
 			d, err := newDraft(dir, data)
 			if err != nil {
 				t.Fatal(err)

@@ -49,6 +49,10 @@ func (a *app) runImport(in importer.Input, f importFlags) error {
 	if err != nil {
 		return err
 	}
+	return a.reportImport(result, f)
+}
+
+func (a *app) reportImport(result *importer.Result, f importFlags) error {
 	return f.out.print(a.Out, result, func() error {
 		a.printImported(result.Addons)
 		for _, name := range result.Files {

@@ -99,11 +99,16 @@ func (a *app) importHelm(ctx context.Context, names []string, flags importHelmFl
 		in.Environments, in.Partial = []manifests.Environment{environment}, true
 	}
 	in.LeftOut = append(in.LeftOut, differencesFromSet(set, environment.Name, in)...)
-	if err := a.runImport(in, flags.importFlags); err != nil {
+	result, err := importer.Import(in, importer.Options{Dir: cmp.Or(origins.Dir, "."), SecretsDir: flags.secretsDir})
+	if err != nil {
 		return err
 	}
-	if len(found.Missed) > 0 {
-		fmt.Fprintf(a.ErrOut, "\nNot all releases were imported: %d left out, as listed above.\n", len(found.Missed))
+	result.LeftOut = append(result.LeftOut, otherVersions(set, result.Addons)...)
+	if err := a.reportImport(result, flags.importFlags); err != nil {
+		return err
+	}
+	if missed := len(found.Missed) + len(found.Releases) - len(result.Addons); missed > 0 {
+		fmt.Fprintf(a.ErrOut, "\nNot all releases were imported: %d left out, as listed above.\n", missed)
 		return errDifference
 	}
 	return nil
@@ -219,6 +224,23 @@ func differencesFromSet(set manifests.Set, environment string, in importer.Input
 	}
 	if stated != "" && !strings.HasPrefix(strings.TrimPrefix(stated, "v")+".", in.KubernetesVersion+".") {
 		notes = append(notes, fmt.Sprintf("the cluster's Kubernetes version, %s: charts will be rendered for the `kubernetesVersion` %s", in.KubernetesVersion, stated))
+	}
+	return notes
+}
+
+// otherVersions names the releases that the set had already, in a version that adoption would move them to.
+func otherVersions(set manifests.Set, imported []importer.Imported) (notes []string) {
+	for _, x := range imported {
+		entry, _ := set.Find(x.Name) // one that is new has no version here
+		stated := entry.Version
+		for _, e := range set.Environments {
+			if i := slices.IndexFunc(e.Addons, func(a manifests.Addon) bool { return a.Name == x.Name }); i >= 0 && e.Name == x.Environment {
+				stated = cmp.Or(e.Addons[i].Version, stated)
+			}
+		}
+		if x.Present && stated != "" && x.Version != "" && strings.TrimPrefix(stated, "v") != strings.TrimPrefix(x.Version, "v") {
+			notes = append(notes, fmt.Sprintf("the version of the release %s/%s, %s: the set has %s, and keeps it", x.Namespace, x.Release, x.Version, stated))
+		}
 	}
 	return notes
 }
