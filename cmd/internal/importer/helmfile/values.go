@@ -120,15 +120,20 @@ func readAsHelm(name string) (map[string]any, error) {
 		return readAsHelmfile(name)
 	}
 	documents, err := yamlfile.Documents(name, data, yamlfile.LastDuplicateWins)
-	values := map[string]any{}
+	if err != nil {
+		return nil, err
+	}
 	for _, document := range documents {
-		layer, isMapping := document.Value.(map[string]any)
-		if !isMapping {
+		if _, isMapping := document.Value.(map[string]any); !isMapping {
 			return nil, fmt.Errorf("%s:%d: values must be a mapping (key: value)", name, document.Line)
 		}
-		values = loader.MergeMaps(values, layer)
 	}
-	return values, err
+	// Only Helm's own reader also takes a bare key such as `on` for "true". Its messages may quote a value.
+	values, err := loader.LoadValues(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read by Helm: see what `helm lint --values` says of it", name)
+	}
+	return values, nil
 }
 
 // readAsHelmfile reads YAML 1.2, and only the first document.
