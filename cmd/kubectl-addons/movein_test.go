@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time" // TIMING
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
@@ -32,10 +33,10 @@ var teamFiles = map[string]string{
     values: [{replicas: 1, keda: {enabled: true}}]
   staging:
     kubeContext: staging
-    values: [{replicas: 1, keda: {enabled: false}}]
+    values: [{replicas: 1, keda: {enabled: true}}]
   prod:
     kubeContext: prod
-    values: [{replicas: 3, keda: {enabled: true}}]
+    values: [{replicas: 3, keda: {enabled: false}}]
 ---
 repositories:
   - {name: charts, url: {{ requiredEnv "CHARTS" }} }
@@ -57,7 +58,7 @@ releases:
     chart: charts/traefik
     version: 40.3.0
     set: [{name: deployment.replicas, value: {{ .Values.replicas }} }]
-  - {name: keda, namespace: keda, chart: charts/keda, version: 2.19.0, condition: keda.enabled}
+  - {name: keda, namespace: keda, chart: charts/keda, version: 2.19.0, condition: keda.enabled, values: [{crds: {install: false}}]}
   - {name: cnpg, namespace: cnpg-system, chart: charts/cloudnative-pg, version: 0.27.1, values: [{crds: {create: false}}]}
   - {name: external-secrets, namespace: external-secrets, chart: charts/external-secrets, version: 2.0.1, values: [{installCRDs: false}]}
   - {name: istio-cni, namespace: istio-system, chart: charts/cni, version: 1.29.6}
@@ -67,7 +68,7 @@ releases:
 	"values/argocd.yaml.gotmpl": `crds: {install: false}
 redisSecretInit: {enabled: false}
 global: {domain: argocd.{{ .Environment.Name }}.example.test}
-externalRedis: {host: redis, password: 'redis: "word" of {{ .Environment.Name }}'}
+externalRedis: {host: redis, password: 'redis: "word"-for-{{ .Environment.Name }}'}
 redis: {enabled: false}
 configs: {secret: {githubSecret: ref+echo://hook-word}}
 `,
@@ -121,6 +122,7 @@ func helmfilePath(t *testing.T) string {
 // on runs a verb against a stage's cluster, which is all that says which environment is meant.
 func (m *team) on(stage string, code int, args ...string) (result plugin.Result) {
 	m.t.Helper()
+	defer func(start time.Time) { m.t.Log(stage, args, time.Since(start), start) }(time.Now()) // TIMING
 	o := m.user.run(code, append(args, "--context", stage, "--values", filepath.Join(m.secretsDir, stage+".yaml"), "-o", "json")...)
 	m.printed.WriteString(o.stdout + o.stderr)
 	must(m.t, json.Unmarshal([]byte(o.stdout), &result))
@@ -138,10 +140,10 @@ func (m *team) passwords(stage string) map[string]map[string]string {
 	return found
 }
 
-// workloads returns the images of each workload, with its number of replicas.
+// workloads returns the chart and the images of each workload.
 func (m *team) workloads(stage string) map[string]string {
 	out := m.mustTool("kubectl", "--context", stage, "get", "deployments,daemonsets,statefulsets", "-A", "-o",
-		`jsonpath={range .items[*]}{.metadata.name}={.spec.template.spec.containers[*].image}{"\n"}{end}`)
+		`jsonpath={range .items[*]}{.metadata.name}={.metadata.labels.helm\.sh/chart} {.spec.template.spec.containers[*].image}{"\n"}{end}`)
 	found := map[string]string{}
 	for line := range strings.Lines(out) {
 		name, images, _ := strings.Cut(strings.TrimSpace(line), "=")
@@ -166,7 +168,7 @@ func TestMovingInFromHelmfileAndPromoting(t *testing.T) {
 		passwords[stage] = m.passwords(stage)
 	}
 	generated := passwords["prod"]["monitoring/dashboards-grafana"]["admin-password"]
-	if generated == "" || !strings.Contains(fmt.Sprint(passwords["prod"]), `redis: "word" of prod`) {
+	if generated == "" || !strings.Contains(fmt.Sprint(passwords["prod"]), `redis: "word"-for-prod`) {
 		t.Fatalf("Helm has not made the passwords that are to be kept: %v", slices.Collect(maps.Keys(passwords["prod"])))
 	}
 	install := func(stage string, flags ...string) {
@@ -177,9 +179,8 @@ func TestMovingInFromHelmfileAndPromoting(t *testing.T) {
 		}
 	}
 
-	t.Log(m.run(0, "import", "helmfile", "helmfile.yaml.gotmpl", "--secrets-dir", m.secretsDir))
-	t.Log(m.read("addons.yaml"))
-	t.Log(m.run(0, "vendor"))
+	m.run(0, "import", "helmfile", "helmfile.yaml.gotmpl", "--secrets-dir", m.secretsDir)
+	m.run(0, "vendor")
 	adopted := map[string]map[string]string{}
 	for _, stage := range stages {
 		wantOnlyDigestsAndOurLabels(t, m.on(stage, 1, "diff", "--adopt"))
@@ -192,7 +193,7 @@ func TestMovingInFromHelmfileAndPromoting(t *testing.T) {
 	m.mustTool("git", "init", "-q")
 	m.mustTool("git", "add", ".")
 
-	t.Log(m.run(0, "vendor", "--latest", "-e", "dev"))
+	m.run(0, "vendor", "--latest", "-e", "dev")
 	install("dev")
 	m.on("prod", 0, "diff")
 	tested := m.workloads("dev")
@@ -202,16 +203,11 @@ func TestMovingInFromHelmfileAndPromoting(t *testing.T) {
 		}
 	}
 	for i, stage := range stages[1:] {
-		t.Log(m.run(0, "promote", stages[i], stage))
+		m.run(0, "promote", stages[i], stage)
 		install(stage)
-		for name, images := range m.workloads(stage) {
-			// Staging has no keda to pass on.
-			want := tested[name]
-			if strings.HasPrefix(name, "keda") {
-				want = adopted[stage][name]
-			}
-			if images != want {
-				t.Errorf("%s runs %s as %s, want %s", stage, name, images, want)
+		for name, got := range m.workloads(stage) {
+			if got != tested[name] {
+				t.Errorf("%s runs %s as %s, want %s", stage, name, got, tested[name])
 			}
 		}
 	}
@@ -226,7 +222,7 @@ func TestMovingInFromHelmfileAndPromoting(t *testing.T) {
 		}
 	}
 	written := m.printed.String() + m.mustTool("git", "grep", "-h", "", "--", "addon*", "manifests")
-	for _, secret := range []string{generated, "hook-word", "word-of-prod", `of staging`, "read-by-no-template"} {
+	for _, secret := range []string{generated, "hook-word", "word-of-prod", "-for-staging", "read-by-no-template"} {
 		if strings.Contains(written, secret) {
 			t.Errorf("%q has been printed or written", secret)
 		}
@@ -237,10 +233,13 @@ func wantOnlyDigestsAndOurLabels(t *testing.T, result plugin.Result) {
 	t.Helper()
 	plain := func(text string) (fields map[string]any) {
 		for _, u := range testenv.Objects(t, digest.ReplaceAllString(text, "")) {
-			fields = u.Object
+			fields = object.WithoutNulls(u.Object)
 			for _, field := range []string{"labels", "annotations"} {
 				marks := object.Get[map[string]any](fields, "metadata", field)
-				maps.DeleteFunc(marks, func(key string, _ any) bool { return strings.HasPrefix(key, "kubectl-addons") })
+				maps.DeleteFunc(marks, func(key string, _ any) bool {
+					// The server counts a DaemonSet's templates, and a digest makes a new one.
+					return strings.HasPrefix(key, "kubectl-addons") || key == "deprecated.daemonset.template.generation"
+				})
 				if len(marks) == 0 {
 					delete(object.Get[map[string]any](fields, "metadata"), field)
 				}

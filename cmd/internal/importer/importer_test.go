@@ -281,6 +281,7 @@ func TestWhatIsNoSecret(t *testing.T) {
 	for _, text := range []string{
 		"existingSecret: db", "secretName: db", "tokenTTL: 1h", "passwordKey: admin-password", "existingSecretPasswordKey: password", "existingSecretKey: key", "passwordSecretKey: pw",
 		"password: ''", "password: null", "usePassword: true", "usePassword: 'false'", "automountServiceAccountToken: false", "maxTokens: 4096", "token: 1", "tlsSecret: web-tls",
+		"registrySecret: pull", "htpasswd: \"{{ if .Values.a }}\\n{{ end }}\"",
 		"imagePullSecrets: [{name: hub}]", "pullSecrets: [hub]", "envFromSecret: env", "valueFrom: {secretKeyRef: {name: db, key: password}}", "secret: {name: db, create: true, labels: {a: b}}",
 		"secretKeys: {adminPasswordKey: a, password: b}", "tolerations: [{key: node-role}]", "topologyKey: kubernetes.io/hostname", "passwordFile: /run/pw", "privateKey: /etc/tls/key.pem",
 		"password: '${DB_PASSWORD}'", "password: $(DB_PASSWORD)", "password: '$__file{/a/b}'", "password: '{{ .Values.a }}'", "clientSecret: $dex.github.clientSecret",

@@ -41,16 +41,17 @@ var (
 	keyKind = wordIn(`api|access|secret|private|licen[sc]e|encryption|encrypt|signing|master|routing|service|account|shared|auth|app|application|` +
 		`client|fernet|ssh|tls|ssl|ca|server|session|cookie|hmac|jwt|gossip|unseal|root|admin|integration|ingestion|write|storage|consumer|deploy|agent|cipher|crypto`)
 	// secretUse comes before "secret" where that is the name of a Secret.
-	secretUse   = wordIn(`tls|ssl|ca|certs?|certificates?|pull|credentials?|creds|password|config|configuration|env|license|extra|custom|user|keystore|truststore`)
+	secretUse = wordIn(`tls|ssl|ca|certs?|certificates?|pull|credentials?|creds|password|config|configuration|env|license|extra|custom|user|keystore|truststore|` +
+		`registry|docker|image|ingress|storage|s3|aws|gcs|cloud|backup|target|db|database|etcd|account|sa|k8s|kubernetes`)
 	namingWord  = wordIn(`existing|exist|from|refs?|external|mounts?|selector|volumes?`)
 	contentWord = wordIn(`contents?|data|envs?|vars|variables|files|values|extra|literals`)
 	// encodingWord may follow the word that counts, as in passwordHash.
-	encodingWord = wordIn(`base|b|\d+|hash|hashed|value|pem|json|string|plain|text|encoded|contents?|data`)
+	encodingWord = wordIn(`base64|b64|\d+|hash|hashed|value|pem|json|string|plain|text|encoded|contents?|data`)
 	settingWord  = wordIn(`\w*names?|namespaces?|path|file|dir|type|kind|version|mode|provider|source|backend|driver|engine|method|policy|format|region|` +
 		`user|email|host|port|server|registry|url|endpoint|address|key|keys|prefix|suffix|ttl|interval|duration|period|timeout|mtime|class|role|arn|image|tag|repository|enabled|create`)
 	metadataWord = wordIn(`annotations|labels|metadata`)
 
-	wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+|\d+`)
+	wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*\d*|[a-z]+\d*|\d+`)
 	acronym     = regexp.MustCompile(`([A-Z])([A-Z][a-z]{2})`)
 )
 
@@ -73,7 +74,7 @@ func ending(words []string) (before, last string) {
 		words = words[:len(words)-1]
 	}
 	words = append([]string{"", ""}, words...)
-	return words[len(words)-2], words[len(words)-1]
+	return words[len(words)-2], strings.TrimRight(words[len(words)-1], "0123456789")
 }
 
 // field returns the place of a key of the mapping at p.

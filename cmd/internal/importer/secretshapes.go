@@ -10,7 +10,7 @@ import (
 var (
 	// inert is text that holds no secret wherever it is: a switch, a file's path, or a reference to a value that is kept elsewhere.
 	inert = regexp.MustCompile(`^(?:|(?i:true|false|null|none|nil)|(?:/[a-z0-9._-]+){2,}|(?:(?i:bearer|basic) )?(?:` +
-		`\$\{\w+\}|\$\{env:\w+\}|\$\(\w+\)|\$[A-Z][A-Z_]*_[A-Z0-9_]+|\$__\w+\{[^{}]*\}|\$[a-z][\w-]*(?:[.:][a-zA-Z][\w-]*){2,}|\{\{.*\}\}|<path:.*>))$`)
+		`\$\{\w+\}|\$\{env:\w+\}|\$\(\w+\)|\$[A-Z][A-Z_]*_[A-Z0-9_]+|\$__\w+\{[^{}]*\}|\$[a-z][\w-]*(?:[.:][a-zA-Z][\w-]*){2,}|\{\{(?s:.*)\}\}|<path:.*>))$`)
 
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY|"auths"\s*:|client-key-data:`)
 

@@ -1,6 +1,7 @@
 package helmfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -138,7 +139,9 @@ func readPlain(name string) (_ *state, why string, err error) {
 		whole.Content = append(whole.Content, document.Content...)
 	}
 	s, err := decode(name, whole)
-	if err != nil {
+	if err != nil && bytes.Contains(data, []byte(":\u00a0")) {
+		return nil, "", fmt.Errorf("%w (the file has a no-break space after a colon: use a plain one)", err)
+	} else if err != nil {
 		return nil, "", err
 	}
 	if why := s.needsProgram(); why != "" {
