@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time" // TIMING
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
@@ -122,7 +121,6 @@ func helmfilePath(t *testing.T) string {
 // on runs a verb against a stage's cluster, which is all that says which environment is meant.
 func (m *team) on(stage string, code int, args ...string) (result plugin.Result) {
 	m.t.Helper()
-	defer func(start time.Time) { m.t.Log(stage, args, time.Since(start), start) }(time.Now()) // TIMING
 	o := m.user.run(code, append(args, "--context", stage, "--values", filepath.Join(m.secretsDir, stage+".yaml"), "-o", "json")...)
 	m.printed.WriteString(o.stdout + o.stderr)
 	must(m.t, json.Unmarshal([]byte(o.stdout), &result))
@@ -233,7 +231,7 @@ func wantOnlyDigestsAndOurLabels(t *testing.T, result plugin.Result) {
 	t.Helper()
 	plain := func(text string) (fields map[string]any) {
 		for _, u := range testenv.Objects(t, digest.ReplaceAllString(text, "")) {
-			fields = object.WithoutNulls(u.Object)
+			fields = u.Object
 			for _, field := range []string{"labels", "annotations"} {
 				marks := object.Get[map[string]any](fields, "metadata", field)
 				maps.DeleteFunc(marks, func(key string, _ any) bool {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -122,10 +121,18 @@ func (r *run) copyChart(chart string) error {
 }
 
 func (r *run) addSecretsFiles() error {
-	if _, err := os.Lstat(r.SecretsDir); err != nil && len(r.secrets) > 0 {
+	if len(r.secrets) == 0 {
+		return nil
+	}
+	if _, err := os.Lstat(r.SecretsDir); err != nil {
 		r.files = append(r.files, newFile{path: filepath.Join(r.SecretsDir, ".gitignore"), data: []byte("*\n"), secret: true})
 	}
-	for _, environment := range slices.Sorted(maps.Keys(r.secrets)) {
+	// An environment with no secret gets a file too, so that one command installs any of them.
+	environments := manifests.Set{Environments: r.Environments}.EnvironmentNames()
+	if len(environments) == 0 {
+		environments = []string{""}
+	}
+	for _, environment := range environments {
 		values := map[string]any{}
 		for name, text := range r.secrets[environment] {
 			values[name] = text

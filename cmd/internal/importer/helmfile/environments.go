@@ -34,7 +34,7 @@ func (r *reader) declaredEnvironments() []string {
 	}
 	var declared []string
 	for _, name := range names {
-		if name != "<<" && !slices.Contains(declared, name) {
+		if name != "<<" && !strings.Contains(name, "{{") && !slices.Contains(declared, name) {
 			declared = append(declared, name)
 		}
 	}
@@ -72,16 +72,24 @@ func scanEnvironments(name string, seen map[string]bool) (names []string) {
 			}
 			continue
 		}
-		_, lines, _ := strings.Cut(block[2], "\n")
-		keys := indentedKey.FindAllStringSubmatch(lines, -1)
-		for _, key := range keys {
-			if key[1] == keys[0][1] && !slices.Contains([]string{"values", "secrets", "kubeContext"}, key[2]) {
-				names = append(names, key[2])
-			}
-		}
+		names = append(names, namesIn(block[2])...)
 	}
 	for _, other := range others {
 		names = append(names, scanEnvironments(other, seen)...)
+	}
+	return names
+}
+
+// namesIn returns the keys of what follows `environments:`. Templates may keep that from being YAML.
+func namesIn(block string) (names []string) {
+	if plain, err := parse("", []byte("environments:"+block)); err == nil && len(plain) == 1 {
+		return keysOf(child(plain[0], "environments"))
+	}
+	keys := indentedKey.FindAllStringSubmatch(block[strings.Index(block, "\n"):], -1)
+	for _, key := range keys {
+		if key[1] == keys[0][1] && !slices.Contains([]string{"values", "secrets", "kubeContext"}, key[2]) {
+			names = append(names, key[2])
+		}
 	}
 	return names
 }

@@ -150,8 +150,8 @@ func TestTemplatedHelmfile(t *testing.T) {
 	program := testenv.Tool(t, "helmfile")
 	files := maps.Clone(plainFiles)
 	maps.Copy(files, map[string]string{
-		"environments.yaml": "environments:\n  staging:\n    values: [{size: 1, word: 'ref+echo://s3cr3t-word'}]\n  prod:\n    values: [{size: 3, word: 'ref+echo://other'}]\n",
-		"main.yaml.gotmpl": `bases: [environments.yaml]
+		"environments.yaml.gotmpl": "environments:\n  staging:\n    values: [{size: {{ 1 }}, word: 'ref+echo://s3cr3t-word'}]\n  prod:\n    values: [{size: 3, word: 'ref+echo://other'}]\n",
+		"main.yaml.gotmpl": `bases: [environments.yaml.gotmpl]
 ---
 helmfiles: [nested/helmfile.yaml]
 templates:
@@ -252,6 +252,35 @@ func TestSecretsThatCannotBeDecryptedKeepTheirPlaces(t *testing.T) {
 		t.Error(diff)
 	}
 	wantText(t, strings.Join(in.LeftOut, "\n"), "the text in sealed.yaml of a", "db.port of a", "the secrecy of size of a")
+}
+
+func TestSecretsThatHelmfileDecrypts(t *testing.T) {
+	program := testenv.Tool(t, "helmfile")
+	const sealed = "\nsops: {mac: 'ENC[AES256_GCM,data:a,type:str]'}\n"
+	inFolder(t, map[string]string{
+		"helmfile.yaml.gotmpl": `environments: {prod: {values: [{region: north}], secrets: [prod.yaml]}}
+---
+releases:
+  - name: app
+    namespace: apps
+    chart: ./chart
+    secrets: [app.yaml]
+    values: [{region: {{ .Values.region }}, login: {{ .Values.db.user }}, line: 'a {{ .Values.db.word }} b'}]
+    set: [{name: encoded, value: '{{ b64enc .Values.db.user }}'}]
+`,
+		"prod.yaml": "db: {user: 'ENC[a]', word: 'ENC[b]'}" + sealed, "prod.yaml.open": "db: {user: robot, word: x7-k2mq9z}",
+		"app.yaml": "any: 'ENC[c]'" + sealed, "app.yaml.open": "any: text",
+		// It stands in for helm-secrets.
+		"plugins/secrets/plugin.yaml": "{name: secrets, version: 4.6.0, command: 'sh $HELM_PLUGIN_DIR/run'}",
+		"plugins/secrets/run":         `cat "$2.open"`,
+	})
+	plugins, _ := filepath.Abs("plugins")
+	t.Setenv("HELM_PLUGINS", plugins)
+	in := read(t, "helmfile.yaml.gotmpl", Options{})
+	if got, want := secretsOf(in.Releases[0]), []string{"any", "encoded", "line", "login"}; !slices.Equal(got, want) {
+		t.Errorf("the secrets are %v, want %v", got, want)
+	}
+	wantAsHelmfile(t, program, "helmfile.yaml.gotmpl", in, "prod")
 }
 
 func TestBadInput(t *testing.T) {

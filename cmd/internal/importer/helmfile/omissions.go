@@ -50,7 +50,7 @@ var advice = byKey(map[string]string{
 	"caFile":                       "name the authority in SSL_CERT_FILE",
 	"timeout":                      "pass --timeout to `install`",
 	"wait waitForJobs":             "`install` waits, unless you pass --wait=false",
-	"atomic cleanupOnFail":         "see `kubectl addons install --help` for what a failed install restores",
+	"atomic cleanupOnFail":         "pass --atomic to `install`",
 	"labels commonLabels":          "choose addons by name",
 	"kubeVersion":                  "`kubernetesVersion` is for a whole set or environment",
 	"createNamespace: false":       "a missing namespace is always created",

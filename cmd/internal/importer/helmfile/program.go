@@ -35,7 +35,7 @@ func (r *reader) run(dir, input string, args []string) ([]*state, error) {
 	// Even `build` runs the prepare hooks, and those of every environment would reach the current cluster.
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+cmp.Or(r.Kubeconfig, os.DevNull), "HELMFILE_UPGRADE_NOTICE_DISABLED=1")
 	if err := cmd.Run(); errors.As(err, new(*exec.ExitError)) {
-		return nil, fmt.Errorf("`helmfile %s` failed: %s\nRun it for the whole message. It was given no cluster but that of --kubeconfig. To leave out an environment, name the others with -e",
+		return nil, fmt.Errorf("`helmfile %s` failed: %s\nRun it for the whole message. It was given no cluster but that of --kubeconfig. To choose the environments, name each with -e",
 			shellescape.QuoteCommand(args), complaint(stderr.String()))
 	} else if err != nil {
 		return nil, err

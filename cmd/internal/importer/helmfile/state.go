@@ -227,12 +227,15 @@ func decode(name string, n *yaml.Node) (*state, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if environments := child(n, "environments"); environments != nil {
-		for i := 0; i < len(environments.Content); i += 2 {
-			s.environmentOrder = append(s.environmentOrder, environments.Content[i].Value)
-		}
-	}
+	s.environmentOrder = keysOf(child(n, "environments"))
 	return s, nil
+}
+
+func keysOf(mapping *yaml.Node) (keys []string) {
+	for i := 0; mapping != nil && i < len(mapping.Content); i += 2 {
+		keys = append(keys, mapping.Content[i].Value)
+	}
+	return keys
 }
 
 func child(mapping *yaml.Node, key string) *yaml.Node {
