@@ -124,6 +124,8 @@ func (a *app) printStepsAfterImport(result *importer.Result) {
 	}
 	if i := slices.IndexFunc(result.SecretFiles, func(f importer.SecretsFile) bool { return f.Environment == environment }); i >= 0 {
 		flags += " --values " + shellescape.Quote(result.SecretFiles[i].Path)
+	} else if len(result.Variables) > 0 {
+		flags += " --values FILE"
 	}
 	fmt.Fprintf(a.ErrOut, "\nNext, read the values files for secrets that were not recognised. Then:\n%[1]svendor\n%[1]sdiff %[2]s\n%[1]sinstall %[2]s\n", plugin, flags)
 }

@@ -43,12 +43,14 @@ type reader struct {
 	why   string
 	// resolved has the text of each reference that was looked up.
 	resolved map[string]importer.Secret
+	// decrypted has the values of each file in `secrets`, which environments often share.
+	decrypted map[string]map[string]any
 	omissions
 }
 
 // Read returns the releases of a helmfile, or of a folder of them, in each of its environments.
 func Read(ctx context.Context, file string, o Options) (importer.Input, error) {
-	r := &reader{Options: o, ctx: ctx, file: file, resolved: map[string]importer.Secret{}}
+	r := &reader{Options: o, ctx: ctx, file: file, resolved: map[string]importer.Secret{}, decrypted: map[string]map[string]any{}}
 	if err := r.open(); err != nil {
 		return importer.Input{}, err
 	}

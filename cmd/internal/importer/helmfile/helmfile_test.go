@@ -217,7 +217,7 @@ releases:
 		t.Errorf("%s\n%+v", diff, in)
 	}
 	wantText(t, strings.Join(in.LeftOut, "\n"), "`hooks` of exact, range:", "`jsonPatches` of exact", "`labels` of exact", "`createNamespace: false` of exact", "`unheardOf` of exact",
-		"`novel` of the helmfile", "`atomic` of helmDefaults", "`password` of the repository web", "`kubeContext` one", "the running version of range:",
+		"`novel` of the helmfile", "`atomic` of helmDefaults", "the login of the repository web", "`kubeContext` one", "the running version of range:",
 		"the whole of plugin", "the whole of unknown", "the whole of folder")
 }
 

@@ -46,7 +46,6 @@ var advice = byKey(map[string]string{
 	"jsonPatches strategicMergePatches transformers postRenderer postRendererArgs forceNamespace": "the objects will differ until you write this as `patches`",
 	"dependencies":                 "their objects will be missing until you add each chart as an addon",
 	"env args":                     "any values that come from there are missing; write them into the values",
-	"username password":            "logins are never written; `vendor` uses those of `helm repo add`, `helm registry login` and ~/.netrc",
 	"caFile":                       "name the authority in SSL_CERT_FILE",
 	"timeout":                      "pass --timeout to `install`",
 	"wait waitForJobs":             "`install` waits, unless you pass --wait=false",
@@ -82,11 +81,14 @@ func (o *omissions) omitRest(rest map[string]yaml.Node, owner string, carried ..
 }
 
 func (o *omissions) omitRestOfState(s *state, environment string) {
-	o.omitRest(s.Rest, "the helmfile", "templates", "bases", "helmfiles", "filepath", "helmBinary", "kustomizeBinary", "missingFileHandler")
+	o.omitRest(s.Rest, "the helmfile", "templates", "bases", "helmfiles", "filepath", "renderedvalues", "helmBinary", "kustomizeBinary", "missingFileHandler")
 	o.omitRest(s.HelmDefaults.Rest, "helmDefaults", "wait", "waitForJobs")
 	o.omitRest(s.Environments[environment].Rest, "the environment "+environment, "defaults", "mergeStrategy")
 	for _, r := range s.Repositories {
-		o.omitRest(r.Rest, "the repository "+r.Name)
+		o.omitRest(r.Rest, "the repository "+r.Name, "username", "password")
+		if !isEmpty(r.Rest["username"]) || !isEmpty(r.Rest["password"]) {
+			o.omit("the login", "the repository "+r.Name, "`vendor` uses those of `helm repo add`, `helm registry login` and ~/.netrc")
+		}
 	}
 }
 

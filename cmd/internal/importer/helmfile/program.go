@@ -28,6 +28,15 @@ func (r *reader) build(environment, why string, flags ...string) ([]*state, erro
 	return states, err
 }
 
+// buildText builds a helmfile of our own, which has one release.
+func (r *reader) buildText(dir, text string) (*state, error) {
+	states, err := r.run(dir, text, []string{"--file", "-", "--environment", defaultEnvironment, "build", "--embed-values"})
+	if err != nil || len(states) != 1 || len(states[0].Releases) != 1 {
+		return nil, cmp.Or(err, errors.New("`helmfile build` printed no release"))
+	}
+	return states[0], nil
+}
+
 func (r *reader) run(dir, input string, args []string) ([]*state, error) {
 	cmd := exec.CommandContext(r.ctx, "helmfile", args...)
 	var stdout, stderr bytes.Buffer

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"example.com/kubectl-addons/cmd/internal/importer"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/yamlfile"
@@ -50,18 +52,18 @@ func (e *evaluation) markAll(r release, values map[string]any) {
 }
 
 // readSecrets returns the values of a file in `secrets`. If it cannot be decrypted, sops still shows its keys.
-func (e *evaluation) readSecrets(r release, name string, decrypt func() (map[string]any, error)) (map[string]any, error) {
+func (e *evaluation) readSecrets(s *state, r release, name string) (map[string]any, error) {
 	data, err := readFile(name)
 	if err == nil && isPlainFile(name) && yamlfile.CheckDecrypted(name, data) == nil {
 		return readAsHelm(name)
 	}
-	values, failure := decrypt()
+	values, failure := e.decrypt(s, name)
 	if failure == nil {
 		return values, nil
 	}
 	values, err = readAsHelmfile(name)
 	if err != nil || values["sops"] == nil {
-		return nil, failure
+		return nil, fmt.Errorf("decrypting %s takes helmfile, the helm-secrets plugin and the key: %w", name, failure)
 	}
 	delete(values, "sops")
 	e.omit("the text in "+filepath.Base(name), r.Name, "helmfile could not decrypt it, which takes the helm-secrets plugin and the key")
@@ -72,7 +74,6 @@ func (e *evaluation) readSecrets(r release, name string, decrypt func() (map[str
 		case strings.HasSuffix(text, "type:str]"):
 			at.Exact.Set(values, importer.Secret{Unknown: true})
 		default:
-			at.Exact.Set(values, nil)
 			cut := strings.LastIndex(string(at.Exact), "/")
 			parent, _ := at.Exact[:cut].Get(values).(map[string]any)
 			delete(parent, object.UnescapeStep(string(at.Exact[cut+1:])))
@@ -81,6 +82,22 @@ func (e *evaluation) readSecrets(r release, name string, decrypt func() (map[str
 		return true
 	})
 	return values, nil
+}
+
+// decrypt passes a file as an environment's secrets. Those of a release, `helmfile build` would embed still encrypted.
+func (r *reader) decrypt(s *state, name string) (map[string]any, error) {
+	if !strings.Contains(name, "://") {
+		name, _ = filepath.Abs(name) // it has been found from the current folder
+	}
+	if values, isDone := r.decrypted[name]; isDone {
+		return runtime.DeepCopyJSON(values), nil
+	}
+	built, err := r.buildText(filepath.Dir(s.path), fmt.Sprintf("environments: {default: {secrets: [%q]}}\n---\nreleases: [{name: any, chart: no/chart}]", name))
+	if err != nil {
+		return nil, err
+	}
+	r.decrypted[name] = built.RenderedValues
+	return runtime.DeepCopyJSON(built.RenderedValues), nil
 }
 
 // markReferences is for those that helmfile looks up only when it installs.
@@ -119,11 +136,11 @@ func (r *reader) embedReference(dir, text string) any {
 	if os.WriteFile(file, values, 0o600) != nil {
 		return nil
 	}
-	states, err := r.run(dir, fmt.Sprintf("releases: [{name: lookup, chart: none/none, values: [%q]}]", file), []string{"--file", "-", "--environment", defaultEnvironment, "build", "--embed-values"})
-	if err != nil || len(states) != 1 || len(states[0].Releases) != 1 || len(states[0].Releases[0].Values) != 1 {
+	built, err := r.buildText(dir, fmt.Sprintf("releases: [{name: any, chart: no/chart, values: [%q]}]", file))
+	if err != nil || len(built.Releases[0].Values) != 1 {
 		return nil
 	}
-	found, _ := valuesOf(file, states[0].Releases[0].Values[0])
+	found, _ := valuesOf(file, built.Releases[0].Values[0])
 	return found["value"]
 }
 

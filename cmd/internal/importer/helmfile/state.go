@@ -42,7 +42,7 @@ type state struct {
 	APIVersions      []string `yaml:"apiVersions"`
 	LockFilePath     string   `yaml:"lockFilePath"`
 	// RenderedValues are the environment's.
-	RenderedValues map[string]any
+	RenderedValues map[string]any       `yaml:"-"`
 	Rest           map[string]yaml.Node `yaml:",inline"`
 
 	path string
@@ -228,7 +228,10 @@ func decode(name string, n *yaml.Node) (*state, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	s.environmentOrder = keysOf(child(n, "environments"))
-	return s, nil
+	if values := child(n, "renderedvalues"); values != nil {
+		s.RenderedValues, err = valuesOf(name, *values)
+	}
+	return s, err
 }
 
 func keysOf(mapping *yaml.Node) (keys []string) {

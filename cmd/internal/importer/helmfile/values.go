@@ -53,22 +53,19 @@ func (e *evaluation) layers(s *state, r release, list valuesList, isInstalled bo
 		if !isFound {
 			continue
 		}
-		// helmfile embeds one entry for each that it finds.
-		embedded := func() (map[string]any, error) {
-			return e.embeddedLayer(s, r, list.isSecret, len(layers), isInstalled, name)
-		}
 		var layer map[string]any
 		switch {
 		case name == "":
 			layer, err = valuesOf(s.path, entry)
 			e.markFromTemplate(s.path, layer)
 		case list.isSecret:
-			layer, err = e.readSecrets(r, name, embedded)
+			layer, err = e.readSecrets(s, r, name)
 		case isPlainFile(name):
 			// Helm gets such a file as it is, so `yes` is true there, though `helmfile build` makes it text.
 			layer, err = readAsHelm(name)
 		default:
-			layer, err = embedded()
+			// helmfile embeds one entry for each that it finds.
+			layer, err = e.embeddedLayer(s, r, len(layers), isInstalled, name)
 			e.markFromTemplate(name, layer)
 		}
 		if err != nil {
@@ -154,21 +151,14 @@ type embedding struct {
 	err    error
 }
 
-func (e *evaluation) embeddedLayer(s *state, r release, isSecret bool, index int, isInstalled bool, file string) (map[string]any, error) {
+func (e *evaluation) embeddedLayer(s *state, r release, index int, isInstalled bool, file string) (map[string]any, error) {
 	embedded := e.embed(isInstalled, file)
 	for _, other := range embedded.states {
 		i := slices.IndexFunc(other.Releases, func(b release) bool {
 			return b.Name == r.Name && (s.Namespace != "" || b.Namespace == r.Namespace) && (r.KubeContext == "" || s.KubeContext != "" || b.KubeContext == r.KubeContext)
 		})
-		if i < 0 || !isSameFile(s.path, other.path) {
-			continue
-		}
-		entries := other.Releases[i].Values
-		if isSecret {
-			entries = other.Releases[i].Secrets
-		}
-		if index < len(entries) {
-			return valuesOf(file, entries[index])
+		if i >= 0 && isSameFile(s.path, other.path) && index < len(other.Releases[i].Values) {
+			return valuesOf(file, other.Releases[i].Values[index])
 		}
 	}
 	return nil, cmp.Or(embedded.err, fmt.Errorf("`helmfile build --embed-values` did not give the values of %s", file))
@@ -188,14 +178,14 @@ func (e *evaluation) embed(isInstalled bool, file string) embedding {
 	flags := []string{"--embed-values"}
 	for _, s := range e.states {
 		for _, r := range s.Releases {
-			isEmbedded := len(r.Secrets) > 0 || slices.ContainsFunc(r.Values, func(entry yaml.Node) bool { return !isPlainFile(fileOf(entry)) })
+			isEmbedded := slices.ContainsFunc(r.Values, func(entry yaml.Node) bool { return !isPlainFile(fileOf(entry)) })
 			if is, _ := s.isInstalled(r); is == isInstalled && isEmbedded {
 				flags = append(flags, "--selector=name="+r.Name)
 			}
 		}
 	}
 	var result embedding
-	result.states, result.err = e.build(e.name, filepath.Base(file)+" is a template, encrypted or remote", flags...)
+	result.states, result.err = e.build(e.name, filepath.Base(file)+" is a template or remote", flags...)
 	e.embedded[isInstalled] = result
 	return result
 }
