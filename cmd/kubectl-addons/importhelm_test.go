@@ -201,7 +201,7 @@ func TestImportHelmMakesAnEnvironmentOfEachCluster(t *testing.T) {
 	}
 	for _, s := range settings {
 		config.Contexts[s[0]+"-1"] = config.Contexts[config.CurrentContext]
-		u.mustTool("helm", "install", "front", "ours/shop", "-n", u.name+s[0], "--create-namespace", s[1], s[2])
+		u.mustTool("helm", "install", "storefront", "ours/shop", "-n", u.name+s[0], "--create-namespace", s[1], s[2])
 	}
 	u.mustTool("helm3", "install", "audit", "ours/shop", "-n", u.name+"prod")
 	kubeconfig, secrets := filepath.Join(t.TempDir(), "config"), t.TempDir()

@@ -81,14 +81,15 @@ func sameOrigin(listed, added manifests.Source) bool {
 func (d *Draft) add(name string, c Choices, chain []string) ([]Addition, error) {
 	r, err := d.Catalog.Find(name)
 	_, unknown := errors.AsType[*manifests.NotFoundError](err)
-	if listed, listErr := d.Set.Find(name); listErr == nil && c.Name == "" && (unknown || c.Environment != "") {
+	listed, listErr := d.Set.Find(name)
+	switch {
+	case listErr == nil && c.Name == "" && (unknown || c.Environment != ""):
 		return d.present(listed, c, chain)
-	} else if unknown && !errors.As(listErr, new(*manifests.NotFoundError)) && listErr != nil {
+	case unknown && errors.As(listErr, new(*manifests.AmbiguousError)):
 		return nil, listErr
-	}
-	if err != nil && len(chain) > 0 {
-		return nil, fmt.Errorf("%s needs %s: %v", chain[len(chain)-1], name, err)
-	} else if err != nil {
+	case err != nil && len(chain) > 0:
+		return nil, fmt.Errorf("%s needs %s: %w", chain[len(chain)-1], name, err)
+	case err != nil:
 		return nil, err
 	}
 	entry := manifests.Addon{Name: cmp.Or(c.Name, r.Name), Type: r.Type, Version: cmp.Or(c.Version, r.Version), Namespace: c.Namespace}

@@ -37,7 +37,7 @@ func (a *app) addOne(ctx context.Context, draft *setfile.Draft, arg string, flag
 		query.URL, err = pathInWorkspace(draft.Dir(), arg)
 	default:
 		additions, notNamed := draft.AddNamed(arg, flags.Choices)
-		if !errors.As(notNamed, new(*manifests.NotFoundError)) {
+		if notFound, ok := errors.AsType[*manifests.NotFoundError](notNamed); !ok || notFound.Name != arg {
 			return additions, nil, notNamed
 		}
 		query, err = inListedRepository(arg, notNamed)
