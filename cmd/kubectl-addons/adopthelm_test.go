@@ -78,3 +78,16 @@ func TestAdoptingAReleaseChangesOnlyDigestsAndLabels(t *testing.T) {
 		}
 	}
 }
+
+// Part of today's time can equal that of the clock's stand-in, as the century does here, and so pass for fixed text.
+func TestAdoptionKeepsATimeThatTheChartHasCutUp(t *testing.T) {
+	u := newChartUser(t, sharedCluster(t))
+	const head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: began}\ndata:\n  at: "
+	u.chart(head+`"19 99 * * *"`, "{}", "")
+	u.mustTool("helm", "install", u.name, "chart", "-n", u.name, "--create-namespace")
+	u.chart(head+`"{{ now | date "2006" | trunc 2 }} {{ now | date "06" }} * * *"`, "{}", "")
+	u.run(0, "vendor")
+	u.install("--adopt")
+	wantText(t, u.configMap("began").Data["at"], "19 99 * * *")
+	u.wantSettled()
+}

@@ -2,6 +2,7 @@ package generated
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -119,8 +120,9 @@ func (c *call) addReplacement(s *Site) error {
 	to, hasBefore := strings.CutPrefix(lives[depth], before)
 	to, hasAfter := strings.CutSuffix(to, after)
 	minor := isMinor(s.Place) || c.Function == render.Clock || c.Function == "randInt"
-	if c.Function == "randInt" && values[depth] == patterns[depth] {
-		// A small number can equal its stand-in, and then nothing says where it is.
+	isCutUpTime := c.Function == render.Clock && len(s.calls) == 1 && s.InDoubt && !s.HasVariables && differInNumbers(values[depth], lives[depth])
+	if c.Function == "randInt" && values[depth] == patterns[depth] || isCutUpTime && (!hasBefore || !hasAfter || from == "") {
+		// A small number, such as the hour, can equal its stand-in, and then nothing says where it is.
 		from, to, hasBefore, hasAfter = values[depth], lives[depth], true, true
 	} else if from != "" && len(from) < holes.MinStandIn {
 		// So short a text may also be elsewhere in the field.
@@ -135,6 +137,13 @@ func (c *call) addReplacement(s *Site) error {
 		return &StuckError{Place: s.Place, Function: c.Function}
 	}
 	return nil
+}
+
+var number = regexp.MustCompile(`[0-9]+`)
+
+// differInNumbers reports two single lines that are otherwise the same. In a whole file, another number may be a setting.
+func differInNumbers(a, b string) bool {
+	return !strings.Contains(a, "\n") && number.ReplaceAllString(a, "0") == number.ReplaceAllString(b, "0")
 }
 
 // varyingPart cuts text around what differs in other, in whole words.
