@@ -48,8 +48,9 @@ spec: {maxUnavailable: 1}
 
 func TestAdoptingAReleaseChangesOnlyDigestsAndLabels(t *testing.T) {
 	ours := regexp.MustCompile(`^\+ +(labels:$|kubectl-addons/(set|type|name): )|^[+-] +image: example.test/agent:1|^(---|\+\+\+) `)
-	for _, helm := range []string{"helm", "helm3"} {
+	for helm, driver := range map[string]string{"helm": "secret", "helm3": "configmap"} {
 		u := newChartUser(t, sharedCluster(t))
+		u.env = append(u.env, "HELM_DRIVER="+driver)
 		u.chart(adoptedChart, "{}", "")
 		u.mustTool(helm, "install", u.name, "chart", "-n", u.name, "--create-namespace", "--set=extra=true")
 		password := u.secret("login")["password"]

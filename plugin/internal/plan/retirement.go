@@ -51,7 +51,7 @@ func (pl planner) addHelmRelease(ctx context.Context, p *Plan, match helmMatch) 
 func leftoverNames(release *HelmRelease) []string {
 	var names []string
 	for _, found := range release.Leftovers {
-		names = append(names, found.ID.String())
+		names = append(names, found.String())
 	}
 	return names
 }
