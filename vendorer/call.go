@@ -36,7 +36,7 @@ type call struct {
 	// locked is the whole lock, with the entries of environments that have left the set.
 	locked *lock.Lock
 	writes bool
-	// setText is addons.yaml as it was read.
+	// setText is addons.yaml as it was read, for a call that may rewrite it.
 	setText []byte
 	// promotion is nil for any other call.
 	promotion *promotion
@@ -93,7 +93,9 @@ func newEmptyCall(w *manifests.Workspace, opts Options, writes bool) (*call, err
 		return nil, err
 	}
 	c := &call{Options: opts, whole: w, locked: w.WholeLock(), writes: writes, building: make(chan struct{}, maxBuilds)}
-	c.setText, err = fs.ReadFile(w.FS, manifests.SetFile)
+	if writes {
+		c.setText, err = fs.ReadFile(w.FS, manifests.SetFile)
+	}
 	if err != nil {
 		return nil, err
 	}

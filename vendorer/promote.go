@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"example.com/kubectl-addons/lock"
@@ -132,8 +133,9 @@ func (c *call) checkSource(ctx context.Context) error {
 func (c *call) promotedWorkspace(target *manifests.Workspace) (*manifests.Workspace, error) {
 	source, recipes := c.promotion.from, &lock.Lock{}
 	for _, name := range c.environments() {
+		locked := c.locked.For(name)
 		for _, a := range c.whole.Listed() {
-			entry := c.locked.For(name).Find(a.ID())
+			entry := locked.Find(a.ID())
 			if name == target.Environment && c.isFor(a.ID()) {
 				entry = cmp.Or(source.Lock.Find(a.ID()), entry)
 			}
@@ -149,11 +151,14 @@ func (c *call) promotedWorkspace(target *manifests.Workspace) (*manifests.Worksp
 		}
 		return w.ForEnvironment(target.Environment)
 	}
-	next, err := open(c.setText)
+	text, err := fs.ReadFile(c.whole.FS, manifests.SetFile)
 	if err != nil {
 		return nil, err
 	}
-	text := c.setText
+	next, err := open(text)
+	if err != nil {
+		return nil, err
+	}
 	for _, a := range next.Set.Addons {
 		if version := c.versionToWrite(a); version != "" {
 			text, err = c.withVersions(text, a, map[string]string{target.Environment: version})
