@@ -174,6 +174,7 @@ func (a Addon) overEntry(entry Addon) Addon {
 	lay(&out.Enabled, a.Enabled)
 	for name, v := range out.Variables {
 		v.Secret = v.Secret || entry.Variables[name].Secret
+		v.MayBeUnused = v.MayBeUnused || entry.Variables[name].MayBeUnused
 		out.Variables[name] = v
 	}
 	if top, below := a.Source.Helm, entry.Source.Helm; top != nil && top.Chart == "" && below != nil && len(top.ValuesFiles) > 0 && len(below.Values) > 0 {

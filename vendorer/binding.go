@@ -2,7 +2,9 @@ package vendorer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/image"
@@ -30,42 +32,79 @@ func (m *member) model() *lock.Addon {
 	if m.job != nil && m.job.promoted != nil {
 		return m.job.promoted
 	}
-	admits := func(entry *lock.Addon) bool {
-		return m.addon.Version == "" || sources.Satisfies(m.addon.Version, entry.Version)
+	if models := m.models(); len(models) > 0 {
+		return &models[0]
 	}
-	if m.old != nil && admits(m.old) {
-		return nil
-	}
-	inputs := m.run.workspace.Set.LockEntry(m.addon).Inputs
-	// Equal settings come first, as after an environment was renamed. Then the last environment, which gets changes last.
-	rank := func(entry *lock.Addon) []int {
-		sameInputs, left, last := 0, 0, 0
-		if entry.Inputs == inputs {
-			sameInputs = 1
-		}
-		for _, name := range entry.Environments {
-			place := slices.Index(m.run.environments(), name)
-			last = max(last, place)
-			if place < 0 {
-				left = 1
-			}
-		}
-		return []int{sameInputs, left, last}
-	}
-	var best *lock.Addon
-	for i := range m.run.locked.Addons {
-		entry := &m.run.locked.Addons[i]
-		if entry.ID() == m.addon.ID() && admits(entry) && (best == nil || slices.Compare(rank(entry), rank(best)) > 0) {
-			best = entry
-		}
-	}
-	return best
+	return nil
 }
 
-// lockedImage prefers the addon's own entry. Another's keeps one tag at one digest across the set.
+// models returns the other environments' entries that the addon could start from.
+func (m *member) models() []lock.Addon {
+	admits := func(entry lock.Addon) bool {
+		return entry.ID() == m.addon.ID() && (m.addon.Version == "" || sources.Satisfies(m.addon.Version, entry.Version))
+	}
+	if m.old != nil && admits(*m.old) {
+		return nil
+	}
+	var all, renamed []lock.Addon
+	for _, entry := range m.run.locked.Addons {
+		if !admits(entry) {
+			continue
+		}
+		all = append(all, entry)
+		hasLeft := slices.ContainsFunc(entry.Environments, func(name string) bool { return !slices.Contains(m.run.environments(), name) })
+		if hasLeft && entry.Inputs == m.run.workspace.Set.LockEntry(m.addon).Inputs {
+			renamed = append(renamed, entry)
+		}
+	}
+	if len(renamed) > 0 {
+		return renamed
+	}
+	return all
+}
+
+// checkModels refuses to guess whose pins the addon should get, since one of them may be untested.
+func (j *job) checkModels() error {
+	models := j.member.models()
+	agree := !slices.ContainsFunc(models, func(a lock.Addon) bool {
+		return slices.ContainsFunc(models, func(b lock.Addon) bool { return pinsDiffer(a, b) })
+	})
+	if agree || j.Update || j.promoted != nil || !j.writes {
+		return nil
+	}
+	var names, present []string
+	for _, entry := range models {
+		names = append(names, entry.Environments...)
+	}
+	for _, name := range names {
+		if slices.Contains(j.environments(), name) {
+			present = append(present, name)
+		}
+	}
+	advice := "put back the old names, and rename one environment at a time, with `kubectl addons vendor` after each"
+	switch {
+	case j.workspace.Environment == "":
+		advice = "put `environments` back with only the one to keep, and run `kubectl addons vendor` before you remove it"
+	case len(present) > 0:
+		advice = fmt.Sprintf("choose one, as in `kubectl addons promote %s %s %s`", present[len(present)-1], j.workspace.Environment, j.addon.ID())
+	}
+	return fmt.Errorf("it has no pins of its own yet, and %s have different versions, commits or digests. To get theirs, %s. To get the newest, run `%s --update %s`",
+		strings.Join(names, ", "), advice, j.vendorCommand(), j.addon.ID())
+}
+
+// pinsDiffer reports whether two entries answer the same question in different ways.
+func pinsDiffer(a, b lock.Addon) bool {
+	return a.Version != b.Version || slices.ContainsFunc(remoteSources(&a), func(s lock.Source) bool {
+		return slices.ContainsFunc(b.Sources, func(other lock.Source) bool { return other.URL == s.URL && other.Ref == s.Ref && other != s })
+	}) || slices.ContainsFunc(without(a.Images, b.Images), func(m lock.Image) bool {
+		return image.LookedUp(m) && slices.ContainsFunc(b.Images, func(other lock.Image) bool { return other.Name == m.Name && image.LookedUp(other) })
+	})
+}
+
+// lockedImage prefers the addon's own entry, or its model's. Another's keeps one tag at one digest across the set.
 func (j *job) lockedImage(name string) (lock.Image, bool) {
 	var entries []lock.Addon
-	for _, entry := range []*lock.Addon{j.promoted, j.old, j.member.model()} {
+	for _, entry := range []*lock.Addon{j.member.model(), j.old} {
 		if entry != nil {
 			entries = append(entries, *entry)
 		}

@@ -37,6 +37,7 @@ func (j *job) failure(ctx context.Context) error {
 // finishWithOthers finishes an addon that had to wait.
 func (j *job) finishWithOthers(ctx context.Context) error {
 	if j.member.pending == nil {
+		j.finishCopy()
 		return nil
 	}
 	defer j.occupy()()

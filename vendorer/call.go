@@ -192,7 +192,7 @@ func (c *call) each(ctx context.Context, step func(*job, context.Context) error)
 	jobs := c.jobs()
 	failures := make([]failure, len(jobs))
 	inParallel(jobs, func(j *job) {
-		failures[slices.Index(jobs, j)] = failure{j.addon.ID(), []string{j.workspace.Environment}, step(j, ctx)}
+		failures[slices.Index(jobs, j)] = failure{j.addon.ID(), []string{j.workspace.Environment}, j.withOwnAdvice(step(j, ctx))}
 	})
 	if ctx.Err() != nil {
 		return fmt.Errorf("stopped, and nothing was changed: %w", context.Cause(ctx))

@@ -150,7 +150,8 @@ func TestAnUpdateOfOneEnvironmentLeavesTheOthers(t *testing.T) {
 	// Once all who follow the set's entry move, it is that entry which changes.
 	s.releaseWeb("3.0.0")
 	s.vendor(Options{Latest: true})
-	equal(t, 2, strings.Count(s.snapshot()[manifests.SetFile], "3.0.0"))
+	equal(t, 1, strings.Count(s.snapshot()[manifests.SetFile], "version: "))
+	contains(t, s.snapshot()[manifests.SetFile], `version: "3.0.0" # tested`, "- name: dev\n- name: staging\n")
 	wantDrift(t, s.check(Options{}))
 }
 
@@ -174,11 +175,19 @@ func TestASetGainsRenamesAndLosesEnvironments(t *testing.T) {
 	s.setWith([]string{web("^1.0.0")}, "name: dev", webWith("live", "size: large"), "name: qa")
 	equal(t, []string{"addon/web dev unchanged", "addon/web live+qa added", "addon/web prod removed"}, outcomes(s.check(Options{})))
 	s.vendor(Options{Environment: "live"})
-	equal(t, "addon/web prod removed", outcomes(s.vendor(Options{}))[3])
 	equal(t, tested, s.digest("live", "ghcr.io/org/web:1.0.0"))
+	s.refuses(Options{}, "addon/web in qa: it has no pins of its own yet", "`kubectl addons promote live qa addon/web`")
+	s.promote("live", "qa", "addon/web")
+	equal(t, "addon/web prod removed", outcomes(s.vendor(Options{}))[3])
+	equal(t, tested, s.digest("qa", "ghcr.io/org/web:1.0.0"))
 	wantDrift(t, s.check(Options{}))
 
-	s.set(web("~1.0.0"))
+	// Nothing tells which of two new names is whose, or whom a set without environments follows.
+	s.setWith([]string{web("^1.0.0")}, "name: a", "name: b")
+	s.refuses(Options{}, "rename one environment at a time")
+	s.set(web("^1.0.0"))
+	s.refuses(Options{}, "put `environments` back with only the one to keep")
+	s.setWith([]string{web("^1.0.0")}, "name: qa")
 	s.vendor(Options{})
 	s.set(web("^1.0.0"))
 	s.vendor(Options{})
@@ -324,4 +333,28 @@ func TestEnvironmentsThatDifferShareNoObject(t *testing.T) {
 	s.vendor(Options{})
 	equal(t, a, byAddon(s.runs("a")))
 	equal(t, b, byAddon(s.runs("b")))
+}
+
+func TestAFolderNamedAfterOthersIsRenamed(t *testing.T) {
+	s := newSite(t)
+	s.releaseWeb("1.0.0")
+	s.setWith([]string{web("1.0.0")}, "name: dev", "name: staging", "name: prod")
+	s.vendor(Options{})
+	s.Image("ghcr.io/org/web:1.0.0")
+	s.vendor(Options{Update: true, Environment: "dev"})
+	s.vendor(Options{Update: true, Environment: "prod"})
+	s.Image("ghcr.io/org/web:1.0.0")
+	s.vendor(Options{Update: true, Environment: "dev"})
+	equal(t, "manifests/@dev/addon/web", s.folders("addon/web")["prod"])
+	s.vendor(Options{})
+	equal(t, "manifests/@prod/addon/web", s.folders("addon/web")["prod"])
+	equal(t, false, s.vendor(Options{}).Written)
+}
+
+func TestAChartThatAnEnvironmentNamesAgainGetsAWarning(t *testing.T) {
+	s := newSite(t)
+	s.releaseWeb("1.0.0")
+	s.setWith([]string{strings.Replace(web("1.0.0"), "chart: web", "chart: web, values: {size: large}", 1)},
+		"{name: prod, addons: [{name: web, source: {helm: {repo: https://charts.example.com, chart: web}}}]}")
+	contains(t, strings.Join(s.vendor(Options{}).Addons[0].Warnings, "\n"), "none of the set's values apply there")
 }

@@ -96,14 +96,28 @@ func (j *job) take(p *product) {
 	}
 	j.report.Unpinned = p.unpinned
 	j.report.Warnings = slices.Concat(j.report.Warnings, p.warnings)
+	if j.restatesChart() {
+		j.warn("its entry in the environment names the set's `chart` again, so none of the set's values apply there; to add to them, leave out `chart`")
+	}
 	if j.old != nil {
 		j.compare(p.review)
 	}
 }
 
-// wantsLicenses follows the addon's other environments too, or equal objects could not share a folder.
+// restatesChart reports an environment's entry that replaces the set's source, where its writer may have meant to add to it.
+func (j *job) restatesChart() bool {
+	own := j.overlay(j.workspace.Environment, j.addon.ID()).Source.Helm
+	if own == nil || own.Chart == "" {
+		return false
+	}
+	listed := j.workspace.Listed()
+	below := listed[listedIndex(listed, j.addon.ID())].Source.Helm
+	return below != nil && own.Chart == below.Chart && len(below.Values)+len(below.ValuesFiles) > 0
+}
+
+// wantsLicenses follows the addon's model too, or equal objects could not share a folder.
 func (j *job) wantsLicenses() bool {
-	return j.Licenses || slices.ContainsFunc(j.locked.Addons, func(entry lock.Addon) bool { return entry.ID() == j.addon.ID() && hasLicenses(&entry) })
+	return j.Licenses || hasLicenses(j.old) || hasLicenses(j.member.model())
 }
 
 func hasLicenses(entry *lock.Addon) bool {

@@ -69,13 +69,9 @@ func groupsOf(placements []*placement) []group {
 
 func (p *placement) changed() bool { return p.old == nil || content(*p.old) != content(p.entry) }
 
-func (p *placement) hadPlain() bool {
-	return p.old != nil && len(p.old.Files) > 0 && p.old.Subfolder == ""
-}
-
 // chooseSubfolders returns the subfolder for each placement of one addon, "" being the plain folder.
 // Files move only with a change to them or to who shares them. A tool that syncs a folder must not find
-// another environment's files there, so the plain folder stays with one of those who had it.
+// another environment's files there, so a folder stays with one of those who had it.
 func chooseSubfolders(placements []*placement) map[*placement]string {
 	chosen := map[*placement]string{}
 	taken := map[string]bool{}
@@ -87,7 +83,7 @@ func chooseSubfolders(placements []*placement) map[*placement]string {
 	var unplaced []group
 	for _, g := range groups {
 		fixed := slices.IndexFunc(g, func(p *placement) bool { return p.fixed })
-		if fixed < 0 && len(g[0].entry.Files) > 0 && slices.ContainsFunc(g, (*placement).changed) {
+		if fixed < 0 && len(g[0].entry.Files) > 0 && (slices.ContainsFunc(g, (*placement).changed) || g.isMisnamed()) {
 			unplaced = append(unplaced, g)
 			continue
 		}
@@ -102,12 +98,12 @@ func chooseSubfolders(placements []*placement) map[*placement]string {
 	// The largest group chooses first, and of equal ones the later, which is nearer to production.
 	slices.Reverse(unplaced)
 	slices.SortStableFunc(unplaced, func(a, b group) int { return cmp.Compare(len(b), len(a)) })
-	plainIsNew := !slices.ContainsFunc(placements, (*placement).hadPlain)
+	plainIsNew := !group(placements).had("")
 	for _, g := range unplaced {
 		subfolder := ""
-		mayBePlain := slices.ContainsFunc(g, (*placement).hadPlain) || plainIsNew && (len(groups) == 1 || len(g) > 1)
+		mayBePlain := g.had("") || plainIsNew && (len(groups) == 1 || len(g) > 1)
 		if taken[""] || !mayBePlain {
-			subfolder = g.name(taken)
+			subfolder = g.name(func(name string) bool { return taken[name] || group(placements).had(name) && !g.had(name) })
 		}
 		for _, p := range g {
 			choose(p, subfolder)
@@ -116,7 +112,18 @@ func chooseSubfolders(placements []*placement) map[*placement]string {
 	return chosen
 }
 
-func (g group) name(taken map[string]bool) string {
+func (g group) had(subfolder string) bool {
+	return slices.ContainsFunc(g, func(p *placement) bool { return p.old != nil && len(p.old.Files) > 0 && p.old.Subfolder == subfolder })
+}
+
+// isMisnamed reports a folder that is named only after environments which have left it.
+func (g group) isMisnamed() bool {
+	subfolder := g[0].entry.Subfolder
+	named := strings.FieldsFunc(subfolder, func(r rune) bool { return strings.ContainsRune("@+_", r) })
+	return subfolder != "" && !strings.HasSuffix(subfolder, "_more") && !slices.ContainsFunc(g, func(p *placement) bool { return slices.Contains(named, p.environment) })
+}
+
+func (g group) name(isTaken func(string) bool) string {
 	var names []string
 	for _, p := range g {
 		names = append(names, p.environment)
@@ -126,7 +133,7 @@ func (g group) name(taken map[string]bool) string {
 		name = fmt.Sprintf("@%s+%d_more", names[0], len(names)-1)
 	}
 	free := name
-	for n := 2; taken[free]; n++ {
+	for n := 2; isTaken(free); n++ {
 		free = fmt.Sprintf("%s_%d", name, n)
 	}
 	return free

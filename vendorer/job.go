@@ -32,6 +32,8 @@ type job struct {
 	member *member
 	// promoted is the entry of the environment that a promotion starts from.
 	promoted *lock.Addon
+	// copied has that environment's files, if they serve as they are.
+	copied *product
 	// err is why it could not advance.
 	err error
 }
@@ -53,6 +55,9 @@ func (j *job) inspect(context.Context) error {
 			return err
 		}
 		j.addon = current
+	}
+	if err := j.checkModels(); err != nil {
+		return err
 	}
 	wanted := j.workspace.Set.LockEntry(j.addon)
 	if j.old == nil {
@@ -147,6 +152,8 @@ func (j *job) advance(ctx context.Context) error {
 		j.startPreview()
 	}
 	switch {
+	case hasSource && j.stale && j.mayCopy():
+		return j.startCopy()
 	case hasSource && (j.stale || j.Update && j.mayRenderDifferently()):
 		return j.build(ctx)
 	case j.stale:
@@ -189,4 +196,17 @@ func (j *job) pinManaged(ctx context.Context) (map[string]string, error) {
 		}
 	}
 	return managed, err
+}
+
+// withOwnAdvice narrows the update that a source's error advises, which would otherwise reach every environment.
+func (j *job) withOwnAdvice(err error) error {
+	const general = "`kubectl addons vendor --update`"
+	if err == nil || j.workspace.Environment == "" || !strings.Contains(err.Error(), general) {
+		return err
+	}
+	advice := fmt.Sprintf("`kubectl addons vendor --update -e %s %s`", j.workspace.Environment, j.addon.ID())
+	if j.promotion != nil {
+		advice = fmt.Sprintf("`kubectl addons vendor --update -e %s %s`, try it there, and promote again", j.promotion.from.Environment, j.addon.ID())
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), general, advice))
 }

@@ -40,7 +40,7 @@ func (j *job) startPreview() {
 	if apis.Minor(j.KubernetesVersion) > apis.NewestKnown {
 		j.warn("this release knows Kubernetes up to 1.%d, and not which APIs later versions remove", apis.NewestKnown)
 	}
-	j.stale = j.stale || j.member.mayHaveChart() || j.addon.Source.OCI != ""
+	j.stale = j.stale || len(j.report.Drift) > 0 || j.member.mayHaveChart() || j.addon.Source.OCI != ""
 	if j.stale {
 		return
 	}
@@ -55,7 +55,7 @@ func (j *job) startPreview() {
 }
 
 func (j *job) endPreview() {
-	d := Drift{Kind: KubernetesChanged, From: j.workspace.Set.KubernetesVersion, To: j.KubernetesVersion}
+	d := Drift{Kind: KubernetesChanged, To: j.KubernetesVersion}
 	switch {
 	case slices.ContainsFunc(j.report.Findings, func(f Finding) bool { return f.Rule == "removed-api" || f.Rule == ruleBreaks }):
 		j.drift(d, "it would break on Kubernetes %s", d.To)

@@ -76,7 +76,7 @@ func TestAPromotionCarriesWhatWasTested(t *testing.T) {
 		[]string{s.digest("prod", "ghcr.io/org/web:2.0.0"), s.digest("prod", "ghcr.io/org/agent:1"), s.digest("prod", "ghcr.io/org/sidecar:2.0.0")})
 	equal(t, commit, s.in("prod").Lock.Find("addon/agent").Sources[0].Commit)
 	equal(t, map[string]string{"dev": "manifests/addon/agent", "staging": "manifests/addon/agent", "prod": "manifests/addon/agent"}, s.folders("addon/agent"))
-	contains(t, s.snapshot()[manifests.SetFile], `"2.0.0" # tested`, "name: staging # soon", `version: "^1.0.0"`)
+	contains(t, s.snapshot()[manifests.SetFile], `"2.0.0" # tested`, "- name: dev\n- name: staging # soon\n- name: prod\n", `version: "^1.0.0"`)
 
 	wantDrift(t, s.check(Options{}))
 	equal(t, false, s.vendor(Options{}).Written)
@@ -162,4 +162,49 @@ func TestAPromotionThatCannotBeExactIsRefused(t *testing.T) {
 	s.promote("dev", "prod")
 	s.refusesPromotion("dev", "dev", nil, "itself")
 	s.refusesPromotion("dev", "prd", nil, `no environment "prd"`)
+}
+
+func TestEqualSettingsArePromotedWithNoUpstream(t *testing.T) {
+	s := newSite(t)
+	s.releaseWeb("1.0.0")
+	s.setWith([]string{web("1.0.0")}, "name: dev", "name: staging", webWith("prod", "size: large"))
+	s.vendor(Options{})
+	s.releaseWeb("2.0.0")
+	s.vendor(Options{Latest: true, Environment: "dev"})
+	s.Chart("https://charts.example.com", map[string]string{"Chart.yaml": "{apiVersion: v2, name: web, version: 2.0.0}", "templates/all.yaml": configMap("republished", "")})
+	s.cache = t.TempDir()
+	s.Requests()
+	if report := s.promote("dev", "staging"); len(report.Addons[0].Changes) != 1 {
+		t.Errorf("%+v", report)
+	}
+	equal(t, nil, s.Requests())
+	equal(t, s.runs("dev"), s.runs("staging"))
+	s.refusesPromotion("dev", "prod", nil, "changed under the same version", "`kubectl addons vendor --update -e dev addon/web`, try it there")
+}
+
+func TestAPromotionRendersAgainForOtherAnswers(t *testing.T) {
+	s := newSite(t)
+	s.write("crd.yaml", crdOf("a.example.com"))
+	addons := []string{s.chartAddon("asker", ifServed("a.example.com/v1", configMap("seen", ""))), "{name: crds, source: {manifests: [crd.yaml]}}"}
+	s.setWith(addons, "name: dev", "{name: prod, addons: [{name: crds, enabled: false}]}")
+	s.vendor(Options{Environment: "dev"})
+	s.promote("dev", "prod")
+	equal(t, 1, s.check(Options{Environment: "prod"}).Addons[0].Objects)
+	wantDrift(t, s.check(Options{}))
+}
+
+func TestWhatATargetsSettingsHoldBackIsAlwaysNamed(t *testing.T) {
+	s := newSite(t)
+	s.releaseWeb("1.0.0")
+	s.releaseWeb("2.0.0")
+	s.setWith([]string{web("2.0.0")}, "name: dev", "{name: prod, addons: [{name: web, images: [{name: ghcr.io/org/web, newTag: 1.0.0}]}]}")
+	s.vendor(Options{})
+	contains(t, findings(s.promote("dev", "prod")), "medium untested: image ghcr.io/org/web:1.0.0", "dev runs ghcr.io/org/web:2.0.0")
+
+	s.write("fork/Chart.yaml", "{apiVersion: v2, name: web, version: 2.0.0}")
+	s.write("fork/templates/all.yaml", webTemplate)
+	s.setWith([]string{web("2.0.0")}, "{name: dev, addons: [{name: web, source: {helm: {chart: fork}}}]}", "name: prod")
+	s.vendor(Options{})
+	s.refusesPromotion("dev", "prod", nil, "dev runs the chart fork")
+	s.refusesPromotion("prod", "dev", nil, "settings give the chart fork")
 }

@@ -25,25 +25,37 @@ func (j *job) checkPromoted(context.Context) error {
 		return fmt.Errorf("%s runs %s, but this environment's settings give %s. A promotion changes only `version`: give both the same source in %s, "+
 			"with ${version} where they differ, or name the other addons to promote just those", from, theirs, ours, manifests.SetFile)
 	}
-	if j.old != nil && len(j.report.Drift)+len(j.report.Changes) == 0 {
-		return nil
-	}
 	var findings []Finding
-	untested := func(isNew bool, what string) {
-		f := Finding{Severity: Medium, Rule: ruleUntested, Message: fmt.Sprintf("%s is untested: %s does not use it", what, from)}
-		if !isNew {
-			f.Severity = Low
-			f.Message += ", so it stays as it is locked"
-		}
-		findings = append(findings, f)
+	untested := func(severity Severity, what, why string) {
+		findings = append(findings, Finding{Severity: severity, Rule: ruleUntested, Message: fmt.Sprintf("%s is untested: %s %s", what, from, why)})
 	}
+	const (
+		unused = "does not use it"
+		kept   = unused + ", so it stays as it is locked"
+	)
 	old := cmp.Or(j.old, &lock.Addon{})
-	for _, m := range without(j.entry.Images, j.promoted.Images) {
-		untested(len(without([]lock.Image{m}, old.Images)) > 0, fmt.Sprintf("image %s (%s)", m.Name, short(m.Digest)))
+	for _, m := range j.entry.Images {
+		what := fmt.Sprintf("image %s (%s)", m.Name, short(m.Digest))
+		// The same digest under another name is a copy in another registry.
+		if slices.ContainsFunc(j.promoted.Images, func(tested lock.Image) bool { return tested.Digest == m.Digest }) {
+			continue
+		}
+		switch other, replaces := successor(m, without(j.promoted.Images, j.entry.Images)); {
+		case replaces:
+			untested(Medium, what, fmt.Sprintf("runs %s (%s) in its place, and this environment's own settings choose another", other.Name, short(other.Digest)))
+		case len(without([]lock.Image{m}, old.Images)) > 0:
+			untested(Medium, what, unused)
+		default:
+			untested(Low, what, kept)
+		}
 	}
 	_, onlyHere := unsharedSources(j.promoted, &j.entry)
 	for _, s := range onlyHere {
-		untested(!slices.Contains(old.Sources, s), describe(s))
+		if slices.Contains(old.Sources, s) {
+			untested(Low, describe(s), kept)
+		} else {
+			untested(Medium, describe(s), unused)
+		}
 	}
 	j.report.Findings = slices.Concat(j.report.Findings, findings)
 	slices.SortStableFunc(j.report.Findings, func(a, b Finding) int { return gravity(b) - gravity(a) })
@@ -70,12 +82,35 @@ func (j *job) difference() (theirs, ours string) {
 			}
 		}
 	}
-	// A chart of the workspace may still come with each environment's own downloads.
-	isLocalChart := j.addon.Source.Helm != nil && !slices.ContainsFunc(slices.Concat(onlySource, onlyHere), func(s lock.Source) bool { return s.Kind != "http" })
-	if sharesNone := len(onlySource) == len(remoteSources(j.promoted)); sharesNone && len(onlySource) > 0 && !isLocalChart {
+	if j.addon.Source.Helm != nil {
+		return j.chartDifference(onlySource, onlyHere)
+	}
+	switch {
+	case len(onlySource) > 0 && len(onlySource) == len(remoteSources(j.promoted)):
 		return describe(onlySource[0]), "another source"
+	case len(onlyHere) > 0 && len(onlyHere) == len(remoteSources(&j.entry)):
+		return "another source", describe(onlyHere[0])
 	}
 	return "", ""
+}
+
+// chartDifference lets two addresses pass only if they gave the same content.
+func (j *job) chartDifference(onlySource, onlyHere []lock.Source) (theirs, ours string) {
+	stated, _ := j.promotion.from.Set.Find(j.addon.ID()) // it was selected
+	theirs, ours = chartOf(stated), chartOf(j.addon)
+	isChart := func(s lock.Source) bool { return s.Kind == "chart" || s.Kind == "oci" }
+	if slices.ContainsFunc(j.entry.Sources, isChart) && !slices.ContainsFunc(slices.Concat(onlySource, onlyHere), isChart) {
+		return "", ""
+	}
+	return theirs, ours
+}
+
+func chartOf(a manifests.Addon) string {
+	helm := a.Source.Redacted().Helm
+	if helm == nil {
+		return "no chart"
+	}
+	return strings.TrimSuffix("the chart "+strings.TrimPrefix(helm.Chart, "./")+" of "+helm.Repo, " of ")
 }
 
 func describe(s lock.Source) string {

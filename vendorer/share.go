@@ -106,7 +106,7 @@ func (j *job) sharedProduct(ctx context.Context, scopes check.Scopes, answers ca
 	if len(j.runs) == 1 {
 		return finish()
 	}
-	key := fmt.Sprintf("%s %v %v", j.member.pending.key, scopes, answers)
+	key := fmt.Sprintf("%s %v %v %t", j.member.pending.key, scopes, answers, j.wantsLicenses())
 	if j.old != nil {
 		key += string(encodeEntry(*j.old))
 	}

@@ -1,6 +1,7 @@
 package vendorer
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,9 +54,17 @@ func (c *call) withVersions(text []byte, a manifests.Addon, versions map[string]
 	if agree {
 		text, err = setfile.SetVersion(text, listedIndex(c.whole.Listed(), a.ID()), versions[followers[0]])
 	}
-	for _, name := range c.environments() {
-		if err == nil && versions[name] != "" && (!agree || !slices.Contains(followers, name)) {
+	for i, name := range c.environments() {
+		if err != nil || agree && slices.Contains(followers, name) {
+			continue
+		}
+		if versions[name] != "" {
 			text, err = setfile.SetVersionIn(text, name, a, versions[name])
+		}
+		// Those who had the version first follow the set's entry again. Otherwise an edit of it would reach only production.
+		wasAhead := agree && i < slices.Index(c.environments(), followers[len(followers)-1])
+		if err == nil && wasAhead && cmp.Or(versions[name], c.overlay(name, a.ID()).Version) == versions[followers[0]] {
+			text = setfile.WithoutVersionIn(text, name, a)
 		}
 	}
 	return text, err
@@ -63,16 +72,22 @@ func (c *call) withVersions(text []byte, a manifests.Addon, versions map[string]
 
 // followers returns the environments that have an addon, and state no version of their own for it.
 func (c *call) followers(id string) []string {
-	if len(c.whole.Set.Environments) == 0 {
-		return []string{""}
-	}
 	var names []string
-	for _, e := range c.whole.Set.Environments {
-		w, _ := c.whole.ForEnvironment(e.Name) // it is one of the set's
-		hasOwn := slices.ContainsFunc(e.Addons, func(a manifests.Addon) bool { return a.ID() == id && a.Version != "" })
-		if listedIndex(w.Set.Addons, id) >= 0 && !hasOwn {
-			names = append(names, e.Name)
+	for _, name := range c.environments() {
+		w, _ := c.whole.ForEnvironment(name) // it is one of the set's
+		if listedIndex(w.Set.Addons, id) >= 0 && c.overlay(name, id).Version == "" {
+			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// overlay returns an environment's own entry for an addon, which is empty if it has none.
+func (c *call) overlay(environment, id string) manifests.Addon {
+	for _, e := range c.whole.Set.Environments {
+		if i := listedIndex(e.Addons, id); i >= 0 && e.Name == environment {
+			return e.Addons[i]
+		}
+	}
+	return manifests.Addon{}
 }

@@ -65,11 +65,14 @@ environments:
 		"ghcr.io/org/audit:2.0.0", "is untested: dev does not use it", "Promote with: kubectl addons promote dev prod", "addon/debug")
 	vendorWantFiles(u, before)
 	wantText(t, u.run(1, "promote", "dev", "prod", "--fail-on", "high").stdout, "Promoted dev to prod")
-	wantText(t, u.run(0, "promote", "dev", "prod", "--check").stdout, "prod already has what dev has")
+	wantText(t, u.run(0, "promote", "dev", "prod", "--check").stdout, "Nothing to promote, but prod's own settings", "stays as it is locked")
 	wantText(t, u.run(0, "promote", "dev", "staging", "web").stdout, "addon/web (dev) is now in manifests/addon/web\n")
 	wantText(t, u.read("addons.yaml"), "version: 2.0.0 # read the upgrade notes")
 	u.run(0, "vendor", "--check")
+	wantText(t, u.run(0, "promote", "dev", "staging").stdout, "staging already has what dev has")
 	wantText(t, u.run(2, "promote", "dev").stderr, "name two environments")
+	wantText(t, u.run(2, "vendor", "--update", "-e", "").stderr, "it is empty")
+	wantText(t, u.run(2, "vendor", "--update", "-e", "dev", "-e", "prod").stderr, "one environment")
 
 	var listed struct {
 		Addons []struct {

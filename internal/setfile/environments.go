@@ -1,6 +1,7 @@
 package setfile
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -44,20 +45,55 @@ func SetVersionIn(data []byte, environment string, a manifests.Addon, version st
 	if err != nil {
 		return nil, err
 	}
+	data, err = d.setVersionIn(e, a, version)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: cannot give %s the version %s in %s alone, since a YAML alias or merge ties that environment's `addons` to another place. "+
+			"Write them out in each environment, with what they share in the set's entry or in a values file", manifests.SetFile, e.node.Line, a.Name, version, environment)
+	}
+	return data, nil
+}
+
+func (d *document) setVersionIn(e environment, a manifests.Addon, version string) ([]byte, error) {
 	index := e.indexOf(a)
 	if index < 0 {
 		entry := manifests.Addon{Name: a.Name, Version: version}
 		if d.countNamed(a.Name) > 1 {
 			entry.Type = a.Type
 		}
-		return AddTo(data, environment, entry)
+		return AddTo([]byte(d.text), e.Name, entry)
 	}
 	listIn(e.want, "addons")[index].(map[string]any)["version"] = version
 	var candidates []splice
 	if _, list := field(e.node, "addons"); list != nil && index < len(list.Content) {
 		candidates = d.setField(list.Content[index], "version", version, "name")
 	}
-	return d.apply(fmt.Sprintf("set version %s for %s in %s", version, a.Name, environment), candidates)
+	return d.apply(fmt.Sprintf("set version %s for %s in %s", version, a.Name, e.Name), candidates)
+}
+
+// WithoutVersionIn drops an environment's own version for an addon, and its entry if that says no more.
+// It only tidies, so it changes nothing where a comment would be lost or the edit cannot be made.
+func WithoutVersionIn(data []byte, environment string, a manifests.Addon) []byte {
+	d, e, err := parseEnvironment(data, environment)
+	if err != nil {
+		return data
+	}
+	index := e.indexOf(a)
+	_, list := field(e.node, "addons")
+	if index < 0 || list == nil || index >= len(list.Content) {
+		return data
+	}
+	var tidied []byte
+	if entry := listIn(e.want, "addons")[index].(map[string]any); hasOnly(entry, "name", "type", "version") {
+		tidied, err = RemoveFrom(data, environment, a)
+	} else {
+		delete(entry, "version")
+		tidied, err = d.apply("remove a version", d.removeField(list.Content[index], "version"))
+	}
+	_, version := field(list.Content[index], "version")
+	if err != nil || version == nil || version.LineComment != "" || bytes.Count(tidied, []byte("#")) < bytes.Count(data, []byte("#")) {
+		return data
+	}
+	return tidied
 }
 
 // RemoveFrom drops an environment's entry for an addon, if it has one.

@@ -54,8 +54,7 @@ Exits 1 when it has imported some releases and had to leave out others.`,
 		RunE:              func(cmd *cobra.Command, names []string) error { return a.importHelm(cmd.Context(), names, flags) },
 	}
 	cmd.Flags().StringArrayVar(&flags.repos, "repo", nil, "Where a chart is, as `CHART=URL`: a Helm repository or its name, an oci:// or git URL, or a path. Repeatable.")
-	cmd.Flags().StringVarP(&a.environment, "environment", "e", "", "The environment that this cluster is, which may be new. Default: that of its context, if the set has any.")
-	_ = cmd.RegisterFlagCompletionFunc("environment", completeFrom(a.environmentNames))
+	a.addEnvironmentFlagWith(cmd, "The environment that this cluster is, which may be new. Default: that of its context, if the set has any.")
 	addUpstreamFlags(cmd, &flags.upstream)
 	addImportFlags(cmd, &flags.importFlags)
 	return cmd

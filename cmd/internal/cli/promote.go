@@ -79,6 +79,8 @@ func promotionVerdict(report *vendorer.Report, v vendorFlags) string {
 	case report.Differs():
 		command := slices.Concat([]string{"kubectl", "addons", "promote", v.from, v.Environment}, v.Names)
 		return fmt.Sprintf("%s would change; nothing was written. Promote with: %s", v.Environment, shellescape.QuoteCommand(command))
+	case hasRisk(report, "untested"):
+		return fmt.Sprintf("Nothing to promote, but %s's own settings give it what %s has not tested: see the risk review.", v.Environment, v.from)
 	}
 	return fmt.Sprintf("%s already has what %s has.", v.Environment, v.from)
 }
