@@ -263,7 +263,7 @@ func TestSecrets(t *testing.T) {
 		"url: 'postgres://app:HIDE@db/app'", "url: 'redis://:p@HIDE@db:6379'", "url: 'https://x.test/a?b=c&access_token=HIDE&d=e'", "url: 'https://hooks.slack.com/services/T0/HIDE'",
 		"db: 'app:HIDE@tcp(db)/app'", "args: [--db-password=HIDE]", `config: "[default]\naws_secret_access_key = HIDE\n"`, `config: "smtp:\n  auth_password: 'a HIDE'\n"`,
 		`config: '{"user":"a","password":"HIDE"}'`, "db: 'Server=a;Password=HIDE;User=b'", "any: ghp_HIDE0123456789abcdef", "header: Bearer HIDE1abcdefg", "any: '$2a$10$HIDEabcdefghijklmnopq'",
-		"{password: HIDE, literal: '${SECRET_APP_PASSWORD}'}", "url: 'amqp://app:a/HIDE@mq'",
+		"{password: HIDE, literal: '${SECRET_APP_PASSWORD}'}", "url: 'amqp://app:a/HIDE@mq'", `config: "a: b\n  password: two HIDE # words\n"`,
 		"{password: x9HIDE7z, other: 'user x9HIDE7z host'}", "key: aB3HIDEx9Qw7Er5Ty1Ui0Op", "password: $HIDE", "any: LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tHIDE",
 	} {
 		dir := t.TempDir()
@@ -281,6 +281,7 @@ func TestWhatIsNoSecret(t *testing.T) {
 	for _, text := range []string{
 		"existingSecret: db", "secretName: db", "tokenTTL: 1h", "passwordKey: admin-password", "existingSecretPasswordKey: password", "existingSecretKey: key", "passwordSecretKey: pw",
 		"password: ''", "password: null", "usePassword: true", "usePassword: 'false'", "automountServiceAccountToken: false", "maxTokens: 4096", "token: 1", "tlsSecret: web-tls",
+		`script: "TOKEN=$(cat /a)\nPASSWORD=$PW\n"`, `json: '{"secret": false, "key": "Q-1a2b3c4d-5e6f-7a8b-9c0d-0"}'`,
 		"registrySecret: pull", "htpasswd: \"{{ if .Values.a }}\\n{{ end }}\"",
 		"imagePullSecrets: [{name: hub}]", "pullSecrets: [hub]", "envFromSecret: env", "valueFrom: {secretKeyRef: {name: db, key: password}}", "secret: {name: db, create: true, labels: {a: b}}",
 		"secretKeys: {adminPasswordKey: a, password: b}", "tolerations: [{key: node-role}]", "topologyKey: kubernetes.io/hostname", "passwordFile: /run/pw", "privateKey: /etc/tls/key.pem",

@@ -119,7 +119,7 @@ func (p place) surroundings() surroundings {
 		return namingSecret
 	case contentWord(last) && (isAboutSecrets || p.under == aboutSecret), isAboutSecrets && p.words[0] == "env":
 		return insideSecret
-	case holderWord(last) && !(last == "secrets" && len(p.words) > 1):
+	case holderWord(last) && (last != "secrets" || len(p.words) == 1):
 		return aboutSecret
 	}
 	return anything

@@ -31,6 +31,8 @@ var (
 	// assignment is the start of a setting in an embedded file, a flag or a query, and assigned its value.
 	assignment = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:"?[ \t]*=[ \t]*|":[ \t]*|:[ \t]+)`)
 	assigned   = regexp.MustCompile(`^(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|(\{\{.*\}\}|[^\s"'|>\[{][^\s"']*))`)
+	// code is what a script or JSON assigns that is not text.
+	code = regexp.MustCompile(`^(?:\$\(|\x60|\$[A-Z_]+(?:$|[\s;])|\$\{\w+\}|(?:true|false|null|\d{1,3})[,}])`)
 
 	plainWords = regexp.MustCompile(`^[A-Za-z]+\d{0,2}(?:[ ./:_-]+[A-Za-z]*\d{0,4})*$|^[\d./:-]+$`)
 	oneToken   = regexp.MustCompile(`^[\w+/=-]{20,}$`)
@@ -61,7 +63,9 @@ func secretsIn(text string) [][2]int {
 	}
 	for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
 		at := place{words: wordsOf(text[match[2]:match[3]])}
-		if start, end := valueAt(text, match[0], match[1]); at.holdsSecret(text[start:end]) {
+		start, end := valueAt(text, match[0], match[1])
+		// Embedded files use a bare "key" for identifiers, which look as random as a secret.
+		if !slices.Equal(at.words, []string{"key"}) && at.holdsSecret(text[start:end]) && !code.MatchString(text[start:end]) {
 			spans = append(spans, [2]int{start, end})
 		}
 	}
@@ -92,6 +96,12 @@ func valueAt(text string, key, value int) (start, end int) {
 	if key > 0 && start == value && strings.Contains("?&;", text[key-1:key]) {
 		inner, _, _ := strings.Cut(text[start:end], strings.ReplaceAll(text[key-1:key], "?", "&"))
 		end = start + len(inner)
+	}
+	// A setting with a line of its own may have spaces in its value.
+	if before := strings.TrimRight(text[:key], " \t"); start == value && strings.Contains(text, "\n") && (before == "" || strings.HasSuffix(before, "\n")) {
+		line, _, _ := strings.Cut(text[start:], "\n")
+		line, _, _ = strings.Cut(line, " #")
+		end = start + len(strings.TrimRight(line, " \t\r"))
 	}
 	return start, end
 }

@@ -182,6 +182,17 @@ releases:
 	}
 }
 
+func TestTemplatedValuesOfAPlainHelmfileAndOfAFolder(t *testing.T) {
+	program := testenv.Tool(t, "helmfile")
+	inFolder(t, map[string]string{
+		"helmfile.d/a.yaml": "environments: {prod: {values: [{size: 2}]}}\n---\nreleases: [{name: a, namespace: apps, chart: ../chart, values: [../a.yaml.gotmpl]}]",
+		"a.yaml.gotmpl":     "size: {{ .Values.size }}",
+	})
+	for _, file := range []string{"helmfile.d/a.yaml", "helmfile.d"} {
+		wantAsHelmfile(t, program, file, read(t, file, Options{}), "prod")
+	}
+}
+
 func TestChartsAndVersions(t *testing.T) {
 	inFolder(t, map[string]string{"helmfile.lock": "dependencies: [{name: locked, version: 1.2.3}]", "plain/a.yaml": "", "helmfile.yaml": `namespace: all
 repositories:
