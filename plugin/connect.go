@@ -103,7 +103,7 @@ func (c *connection) carryOut(ctx context.Context, p *plan.Plan, o Options) (*Re
 	if err := announce(p, c.reporter); err != nil {
 		return nil, err
 	}
-	view := view{reporter: c.reporter, dryRun: o.DryRun}
+	view := view{reporter: c.reporter, dryRun: o.DryRun, context: o.Context}
 	if o.DryRun != "" {
 		return view.preview(p), nil
 	}

@@ -39,7 +39,7 @@ type Leftover struct {
 func (v view) plannedHelmReleases(p *plan.Plan) []HelmRelease {
 	var retirements []execute.Retirement
 	for _, release := range p.HelmReleases {
-		retirements = append(retirements, execute.Retirement{HelmRelease: release, Retired: release.Retires})
+		retirements = append(retirements, execute.Retirement{HelmRelease: release, Retired: release.Retires, Err: release.Obstacle})
 	}
 	return v.helmReleases(retirements)
 }
@@ -67,7 +67,7 @@ func retirementFailure(releases []HelmRelease) error {
 	var errs []error
 	for _, release := range releases {
 		if release.Error != "" {
-			errs = append(errs, fmt.Errorf("retiring the Helm release %s/%s did not finish (%s); run it again", release.Namespace, release.Name, release.Error))
+			errs = append(errs, fmt.Errorf("retiring the Helm release %s/%s did not finish: %s. Mend that, and run it again", release.Namespace, release.Name, release.Error))
 		}
 	}
 	return errors.Join(errs...)

@@ -111,7 +111,9 @@ func TestAReleaseThatTheInventoryDoesNotNameIsFoundByItsObjects(t *testing.T) {
 	w.install(ws, adopt)
 	w.remove("{apiVersion: v1, kind: ConfigMap, metadata: {name: kubectl-addons.addon.web, namespace: kube-system}}")
 	w.install(ws, noWait)
-	w.wantText(fmt.Sprint(w.install(ws, retire).Warnings), "NS/sharer shares objects with addon/web", "ConfigMap NS/own")
+	r, err := w.try(ws, retire)
+	w.wantError(err, "NS/sharer did not finish", "would still delete a part of addon/web")
+	w.wantText(fmt.Sprint(r.Warnings), "NS/sharer shares objects with addon/web", "ConfigMap NS/own")
 	w.wantReleases("[NS/sharer]")
 }
 
@@ -138,10 +140,39 @@ func TestOnlyAnAdoptedReleaseIsRetired(t *testing.T) {
 	w.release("helm", "NS", "crds", gadgets)
 	hooks := []string{configMap("first", "", "annotations: {helm.sh/hook: pre-install}"), configMap("again", "", "annotations: {helm.sh/hook: pre-upgrade}")}
 	ws := w.set(with("name: app, namespace: NS", namespace("NS-made"), crd("v1")), with("name: other", shared), with("name: crds, namespace: NS", append(hooks, gadgets)...))
-	w.wantText(fmt.Sprint(w.install(ws, retire).Warnings), "ConfigMap NS/theirs", "Deployment NS/theirs")
+	r, err := w.try(ws, retire)
+	w.wantError(err, "NS/app did not finish", "NS/runs did not finish")
+	w.wantText(fmt.Sprint(r.Warnings), "ConfigMap NS/theirs", "Deployment NS/theirs")
 	w.wantReleases("[NS/app NS/runs]")
 	w.wantThere(false, hooks[0])
 	w.wantThere(true, hooks[1])
+}
+
+func TestOneRunRetiresEveryReleaseThatCouldDeleteOurObjects(t *testing.T) {
+	w := newWorld(t)
+	missing, moved := configMap("missing", ""), configMap("moved", "")
+	w.release("helm3", "NS", "broken", missing)
+	w.remove(missing)
+	w.release("helm3", "NS", "old", moved)
+	w.release("helm", "NS", "new", moved)
+	chart := t.TempDir()
+	testenv.WriteFiles(t, chart, map[string]string{
+		"Chart.yaml": "apiVersion: v2\nname: demo\nversion: 1.0.0", "crds/README.md": "Not: [YAML", "crds/a.yaml": w.expand(crd("v1")),
+		"crds/b.yaml": w.expand(strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(crd("v1"))),
+	})
+	w.tool("", "helm3", "install", "crds", chart, "-n", w.ns)
+	w.tool("", "helm3", "install", "unrelated", chart, "-n", w.ns)
+
+	r := w.install(w.set(with("name: app", missing, moved), with("name: crds, namespace: NS", crd("v1"))), retire)
+	w.wantReleases("[NS/unrelated]")
+	w.wantText(fmt.Sprint(r.HelmReleases), "[addon/crds] [{{apiextensions.k8s.io CustomResourceDefinition  gadgets.NS.test} true}]")
+}
+
+func TestAReleaseWhoseNamespaceIsMerelyUsedIsNotRetired(t *testing.T) {
+	w := newWorld(t)
+	w.release("helm3", "NS", "spaces", namespace("NS-made"))
+	w.install(w.set(with("name: app", namespace("NS-made"))), Options{RetireHelmReleases: true, Confirm: yes})
+	w.wantReleases("[NS/spaces]")
 }
 
 func TestAReleaseIsRetiredOnlyOnceAllOfItsAddonsAreIn(t *testing.T) {

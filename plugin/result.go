@@ -12,6 +12,8 @@ type Result struct {
 	// Environment is "" for a set that has none.
 	Environment string `json:"environment,omitempty"`
 	DryRun      DryRun `json:"dryRun,omitempty"`
+	// Context is that of the Options, for a run that asked a cluster.
+	Context string `json:"-"`
 	// Addons are in the order of the plan.
 	Addons   []AddonResult `json:"addons"`
 	Warnings []string      `json:"warnings,omitempty"`
@@ -101,8 +103,8 @@ func (o ObjectResult) String() string {
 	return object.ID{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.String()
 }
 
-// Differs reports whether any addon is, or would be, changed, or a Helm release retired.
+// Differs reports whether any addon is, or would be, changed, or a Helm release is to be retired.
 func (r *Result) Differs() bool {
-	retires := slices.ContainsFunc(r.HelmReleases, func(h HelmRelease) bool { return h.Retired })
+	retires := slices.ContainsFunc(r.HelmReleases, func(h HelmRelease) bool { return h.Retired || h.Error != "" })
 	return retires || slices.ContainsFunc(r.Addons, func(a AddonResult) bool { return a.Outcome != Unchanged })
 }

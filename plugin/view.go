@@ -14,6 +14,7 @@ import (
 type view struct {
 	reporter *report.Reporter
 	dryRun   DryRun
+	context  string
 	// texts, if set, gives each object its YAML before and after.
 	texts *differ
 }
@@ -38,7 +39,7 @@ func (v view) preview(p *plan.Plan) *Result {
 }
 
 func (v view) result(p *plan.Plan, effects []plan.Effect) *Result {
-	result := &Result{Set: p.Set, Environment: p.Environment, DryRun: v.dryRun, Addons: []AddonResult{}, Warnings: v.reporter.Warnings()}
+	result := &Result{Set: p.Set, Environment: p.Environment, DryRun: v.dryRun, Context: v.context, Addons: []AddonResult{}, Warnings: v.reporter.Warnings()}
 	for _, e := range effects {
 		result.Addons = append(result.Addons, v.addon(e))
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -19,7 +20,7 @@ import (
 // maxSize bounds a record once it is unpacked. Packed, it is at most 1 MiB.
 const maxSize = 64 << 20
 
-// Release is one revision of a release. Helm's own type would also decode every template and file of the chart.
+// Release is one revision of a release. Helm's own type would also decode every template of the chart.
 type Release struct {
 	Name string `json:"name"`
 	// Namespace is where the objects that name none went. Flux can keep the record in another.
@@ -32,6 +33,14 @@ type Release struct {
 	// Manifest has the objects that are neither hooks nor in the chart's crds folder.
 	Manifest string `json:"manifest"`
 	Hooks    []Hook `json:"hooks"`
+	// Files are the chart's, other than its templates.
+	Files []File `json:"-"`
+}
+
+// File is one file of a chart.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
 }
 
 // Chart is what a record has of Chart.yaml. It has no repository.
@@ -84,7 +93,8 @@ func decode(driver Driver, text string) (*Release, error) {
 			Status Status `json:"status"`
 		} `json:"info"`
 		Chart struct {
-			Metadata Chart `json:"metadata"`
+			Metadata Chart  `json:"metadata"`
+			Files    []File `json:"files"`
 		} `json:"chart"`
 	}
 	if json.Unmarshal(data, &stored) != nil || stored.Name == "" {
@@ -93,6 +103,7 @@ func decode(driver Driver, text string) (*Release, error) {
 	release := stored.Release
 	release.Status = stored.Info.Status
 	release.Chart = stored.Chart.Metadata
+	release.Files = stored.Chart.Files
 	return &release, nil
 }
 
@@ -127,6 +138,18 @@ func (r *Release) HookObjects() ([]*unstructured.Unstructured, error) {
 		all = append(all, objects...)
 	}
 	return all, nil
+}
+
+// CRDs parses the chart's crds folder, which Helm installs once and never deletes. A record lacks those of sub-charts.
+func (r *Release) CRDs() []*unstructured.Unstructured {
+	var all []*unstructured.Unstructured
+	for _, f := range r.Files {
+		if strings.HasPrefix(f.Name, "crds/") {
+			objects, _ := object.Parse(f.Name, f.Data, yamlfile.LastDuplicateWins) // a README may be there too
+			all = append(all, objects...)
+		}
+	}
+	return all
 }
 
 func (r *Release) parse(part, text string) ([]*unstructured.Unstructured, error) {

@@ -21,7 +21,7 @@ func printHelmReleases(w io.Writer, r *plugin.Result, prefix string) {
 			lines = append(lines, "  These stay as they are. To keep one, add it to an addon's values or manifests, and install with --adopt. Otherwise delete it:")
 		}
 		for _, leftover := range release.Leftovers {
-			lines = append(lines, "    "+object.ID(leftover.ObjectRef).String()+": "+leftoverAdvice(leftover))
+			lines = append(lines, "    "+object.ID(leftover.ObjectRef).String()+": "+leftoverAdvice(leftover, r.Context))
 		}
 	}
 	if len(lines) > 0 && prefix == "" {
@@ -54,13 +54,14 @@ func helmOutcome(release plugin.HelmRelease, dryRun plugin.DryRun) string {
 	case release.Retired:
 		return "retired; " + lacks
 	case release.Error != "":
-		return "not retired (" + release.Error + "); " + lacks
+		return "not retired: " + release.Error
 	}
 	return lacks
 }
 
 // leftoverAdvice gives no command to paste for a deletion that would destroy more than the object.
-func leftoverAdvice(leftover plugin.Leftover) string {
+// The command names the context, since the current one may be another cluster's.
+func leftoverAdvice(leftover plugin.Leftover, context string) string {
 	if leftover.HoldsData {
 		return "deleting it may destroy data"
 	}
@@ -68,6 +69,9 @@ func leftoverAdvice(leftover plugin.Leftover) string {
 	command := []string{"kubectl", "delete", kind + "/" + leftover.Name}
 	if leftover.Namespace != "" {
 		command = append(command, "-n", leftover.Namespace)
+	}
+	if context != "" {
+		command = append(command, "--context", context)
 	}
 	return shellescape.QuoteCommand(command)
 }

@@ -28,7 +28,7 @@ type Retirement struct {
 func (r *run) retireHelmReleases(ctx context.Context, effects []plan.Effect) []Retirement {
 	retirements := kube.Map(r.plan.HelmReleases, func(release *plan.HelmRelease) Retirement {
 		if !release.Retires {
-			return Retirement{HelmRelease: release}
+			return Retirement{HelmRelease: release, Err: release.Obstacle}
 		}
 		err := r.checkTakers(release, effects)
 		if err == nil {

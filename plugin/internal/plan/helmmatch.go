@@ -24,6 +24,8 @@ type helmMatch struct {
 	HelmRelease
 	// adopted says that the set took the release itself, and not merely something that the two share.
 	adopted bool
+	// exposed says that `helm uninstall` would delete more of the set's than a Namespace.
+	exposed bool
 	// awaited are addons outside the run that have yet to take objects of it.
 	awaited []string
 	// flux is the HelmRelease of Flux that made it, if one did.
@@ -76,6 +78,8 @@ type helmContent struct {
 	objects map[object.ID]*unstructured.Unstructured
 	// hooks may have several of one name, for different events.
 	hooks map[object.ID][]*unstructured.Unstructured
+	// untracked are the hooks and the crds folder, which Helm makes and then leaves alone.
+	untracked []object.ID
 }
 
 // read joins the revisions from the deployed one on, since a failed upgrade leaves objects of both.
@@ -107,6 +111,9 @@ func (m helmMatcher) read(ctx context.Context, h helmrelease.History) (helmConte
 			id := m.placed(object.IDOf(u), release.Namespace)
 			content.hooks[id] = append(content.hooks[id], u)
 		}
+		for _, u := range slices.Concat(hooks, release.CRDs()) {
+			content.untracked = append(content.untracked, m.placed(object.IDOf(u), release.Namespace))
+		}
 	}
 	return content, nil
 }
@@ -123,16 +130,22 @@ func (m helmMatcher) match(ctx context.Context, h helmrelease.History) helmMatch
 	}
 	match.Chart = content.chart
 	var taken []object.ID
+	// Helm deletes by name, so an object counts even if this run creates it, or another release has claimed it since.
 	for id, u := range content.objects {
 		for _, change := range m.changes[id] {
-			if content.mayOwn(change.Live) {
-				taken = append(taken, id)
-				match.Addons = append(match.Addons, change.Addon.ID())
-				match.flux = cmp.Or(match.flux, fluxOwner(u))
+			if isBorrowed(change) {
+				continue
 			}
+			taken = append(taken, id)
+			match.Addons = append(match.Addons, change.Addon.ID())
+			match.exposed = match.exposed || id.GroupKind() != object.Namespace
+			match.flux = cmp.Or(match.flux, fluxOwner(u))
 		}
 	}
-	if len(taken) == 0 {
+	if len(content.objects) == 0 {
+		match.Addons = m.namesakesWithUntracked(content)
+	}
+	if len(match.Addons) == 0 {
 		return match
 	}
 	match.Addons = slices.Compact(slices.Sorted(slices.Values(match.Addons)))
@@ -141,6 +154,24 @@ func (m helmMatcher) match(ctx context.Context, h helmrelease.History) helmMatch
 	match.err = err
 	match.adopted = m.isAdopted(match, content, append(taken, elsewhere...))
 	return match
+}
+
+// isBorrowed reports a Namespace that the set uses, and leaves to its owner.
+func isBorrowed(change *Change) bool {
+	return change.GroupKind() == object.Namespace && change.Action == None && change.Live != nil && !apply.Touched(change.Live)
+}
+
+// namesakesWithUntracked finds the addons for a release that has nothing but hooks and a crds folder.
+// Other releases may have the same ones, so the name has to agree too.
+func (m helmMatcher) namesakesWithUntracked(content helmContent) (addons []string) {
+	for _, id := range content.untracked {
+		for _, change := range m.changes[id] {
+			if change.Addon.HelmRelease() == content.owner {
+				addons = append(addons, change.Addon.ID())
+			}
+		}
+	}
+	return addons
 }
 
 func (m helmMatcher) pairHooks(content helmContent) map[*Change]*unstructured.Unstructured {
@@ -172,7 +203,7 @@ func (m helmMatcher) addRest(ctx context.Context, match *helmMatch, content helm
 			rest[id] = true
 		}
 	}
-	for id := range content.hooks {
+	for _, id := range content.untracked {
 		if len(m.shippers[id]) == 0 {
 			rest[id] = true
 		}

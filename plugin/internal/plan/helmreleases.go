@@ -27,6 +27,8 @@ type HelmRelease struct {
 	Leftovers []snapshot.Found
 	// Retires says that its records are deleted, once Addons have gone in.
 	Retires bool
+	// Obstacle is set for a release that the run should retire and must keep, which makes the run fail.
+	Obstacle error
 }
 
 // helmClues say which releases the run's addons came from. Each is NAMESPACE/NAME.
@@ -75,14 +77,14 @@ func (pl planner) planHelmReleases(ctx context.Context, p *Plan) {
 	}
 	p.Add(pl.checkUnreadReleases(found, clues))
 
+	matcher := pl.newHelmMatcher(p.Addons, clues)
 	var candidates []helmrelease.History
 	for _, name := range slices.Sorted(maps.Keys(found.Listed)) {
 		// Nothing but its objects points to a release that an earlier version of this program adopted.
-		if pl.RetireHelmReleases || clues.suggest(found.Listed[name]) {
+		if pl.RetireHelmReleases || clues.suggest(found.Listed[name]) || matcher.hasAddonNamed(name) {
 			candidates = append(candidates, found.Listed[name])
 		}
 	}
-	matcher := pl.newHelmMatcher(p.Addons, clues)
 	for _, match := range kube.Map(candidates, func(h helmrelease.History) helmMatch { return matcher.match(ctx, h) }) {
 		if match.err != nil {
 			p.Add(pl.cannotCheckRelease(match.String(), match.err))
@@ -90,7 +92,7 @@ func (pl planner) planHelmReleases(ctx context.Context, p *Plan) {
 			pl.addHelmRelease(ctx, p, match)
 		}
 		for _, a := range p.Addons {
-			if slices.Contains(match.Addons, a.ID()) {
+			if slices.Contains(match.Addons, a.ID()) && (match.adopted || match.exposed) {
 				a.Next.RememberHelmRelease(match.String())
 			} else if match.err == nil {
 				a.Next.ForgetHelmReleases(match.String())
@@ -98,7 +100,7 @@ func (pl planner) planHelmReleases(ctx context.Context, p *Plan) {
 		}
 	}
 	switch {
-	case pl.RetireHelmReleases && !p.retires() && len(p.Refusals) == 0:
+	case pl.RetireHelmReleases && len(p.HelmReleases) == 0 && len(p.Refusals) == 0:
 		p.Warn("there is no Helm release to retire")
 	case !pl.RetireHelmReleases && len(p.HelmReleases) > 0:
 		p.Warn("%s", snapshot.HelmStillLists(namesOf(p.HelmReleases)))

@@ -17,9 +17,7 @@ import (
 func (pl planner) addHelmRelease(ctx context.Context, p *Plan, match helmMatch) {
 	release := &match.HelmRelease
 	if !match.adopted {
-		// Its other objects are no leftovers: they are in use, and Helm's.
-		p.Warn("the Helm release %s shares objects with %s, and `helm uninstall` would delete those too. It is never retired while the set lacks these:%s",
-			release, strings.Join(release.Addons, ", "), report.List(leftoverNames(release)))
+		pl.keepSharingRelease(p, match)
 		return
 	}
 	p.HelmReleases = append(p.HelmReleases, release)
@@ -46,6 +44,18 @@ func (pl planner) addHelmRelease(ctx context.Context, p *Plan, match helmMatch) 
 		statement += " The set lacks these, so nothing will manage them:\n  " + strings.Join(leftoverNames(release), "\n  ")
 	}
 	p.Ask("%s", statement)
+}
+
+// keepSharingRelease is for a release whose other objects are no leftovers: they are in use, and Helm's.
+func (pl planner) keepSharingRelease(p *Plan, match helmMatch) {
+	release, addons := &match.HelmRelease, strings.Join(match.Addons, ", ")
+	p.Warn("the Helm release %s shares objects with %s, and `helm uninstall` would delete those too. It cannot be retired until the set has these too, or they are deleted:%s",
+		release, addons, report.List(leftoverNames(release)))
+	if pl.RetireHelmReleases && match.exposed {
+		release.Leftovers = nil
+		release.Obstacle = fmt.Errorf("it has objects in use that the set lacks, and `helm uninstall` would still delete a part of %s", addons)
+		p.HelmReleases = append(p.HelmReleases, release)
+	}
 }
 
 func leftoverNames(release *HelmRelease) []string {
