@@ -35,7 +35,7 @@ func Environment(ctx context.Context, config *rest.Config, w *manifests.Workspac
 
 func (o Options) environmentRequest(w *manifests.Workspace) (scope.EnvironmentRequest, error) {
 	request := scope.EnvironmentRequest{Named: w.Environment, Switch: o.SwitchEnvironment != "", Context: o.Context, Adopt: o.Adopt}
-	if !request.Switch || o.SwitchEnvironment == scope.NoEnvironment && len(w.Set.Environments) == 0 {
+	if !request.Switch || o.SwitchEnvironment == scope.NoEnvironment && len(w.Set.Environments) == 0 && w.Environment == "" {
 		return request, nil
 	}
 	if _, err := w.ForEnvironment(o.SwitchEnvironment); err != nil {

@@ -89,6 +89,9 @@ func TestEnvironmentsReachOnlyTheirClusters(t *testing.T) {
 	// A fleet, where one wrong cluster stops even the canary.
 	wantTable(u.run(2, "install", "--contexts", "dev-1,arn*", "--canary", "dev-1", "-e", "dev", "--values", "values.yaml", "--yes"), "dev=skipped -=failed")
 	wantTable(u.run(2, "install", "--contexts", "dev-1,alias", "--values", "values.yaml"), "dev=skipped -=failed")
+	aliased := u.run(2, "install", "--contexts", "dev-*,arn*", "--values", "values.yaml")
+	wantTable(aliased, "dev=skipped dev=failed prod=failed")
+	wantText(t, aliased.stdout, "reach the same cluster")
 	records, err := kubernetes.NewForConfigOrDie(dev.Config).CoreV1().ConfigMaps("").List(t.Context(), metav1.ListOptions{LabelSelector: "kubectl-addons/inventory"})
 	if err != nil || len(records.Items) > 0 {
 		t.Fatalf("a refused fleet wrote %v (%v)", records, err)
@@ -129,6 +132,20 @@ func TestEnvironmentsReachOnlyTheirClusters(t *testing.T) {
 	wantText(t, u.run(0, append([]string{"install"}, toProd...)...).stderr, "from dev to prod", "addon/debug is installed but not in the environment prod")
 	wantText(t, u.run(0, append([]string{"install", "--prune"}, toProd...)...).stdout, "removed")
 	installWantData(t, dev, "region", "europe")
+
+	// A commit without environments leaves the cluster its own.
+	without, _, _ := strings.Cut(guardedFiles["addons.yaml"], "environments:")
+	u.write(map[string]string{"addons.yaml": strings.Replace(without, "REGION: null", "REGION: earlier", 1)})
+	u.run(0, "vendor")
+	for _, args := range [][]string{{"add", "."}, {"commit", "-qm", "two"}} {
+		vendorRun(t, "git", append([]string{"-C", u.dir, "-c", "user.name=test", "-c", "user.email=test@example.test"}, args...)...)
+	}
+	back := []string{"install", "--revision", "HEAD", "--context", "alias"}
+	wantText(t, u.run(2, back...).stderr, "pass -e prod with --revision")
+	wantText(t, u.run(2, append(back, "-e", "dev")...).stderr, "environment is prod, and this run is for dev")
+	u.run(0, append(back, "-e", "prod")...)
+	installWantData(t, prod, "region", "earlier")
+	wantText(t, u.run(2, "install", "--revision", "HEAD~1", "--context", "dev-mistaken").stderr, "environment is prod")
 }
 
 func TestABundleAndAnExportHoldOneEnvironment(t *testing.T) {
@@ -151,6 +168,7 @@ func TestABundleAndAnExportHoldOneEnvironment(t *testing.T) {
 	}
 
 	wantText(t, u.run(2, "export", "flux").stderr, "choose one with -e")
+	wantText(t, u.run(2, "export", "flux", "-e", "prod", "--context", "dev-1").stderr, "belongs to the environment dev")
 	for _, engine := range []string{"flux", "argocd"} {
 		exported := map[object.ID]bool{}
 		for environment, tag := range map[string]string{"dev": "only-dev-tag", "prod": "v1"} {

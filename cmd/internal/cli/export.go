@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"example.com/kubectl-addons/cmd/internal/export"
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/redact"
+	"example.com/kubectl-addons/internal/variables"
+	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/plugin"
 )
 
@@ -155,6 +158,9 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 	if err != nil {
 		return r, err
 	}
+	if err := checkContextOfExport(r.Workspace, *a.kube.Context); err != nil {
+		return r, err
+	}
 	origin, folder := export.Locate(r.Workspace.Dir)
 	r.Repo, r.Path, r.Revision = cmp.Or(f.repo, origin), path.Clean(cmp.Or(f.path, folder)), f.revision
 	switch {
@@ -186,4 +192,15 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 		r.Steps = append(r.Steps, s)
 	}
 	return r, err
+}
+
+// checkContextOfExport keeps another environment's section of a values file out of an export.
+func checkContextOfExport(w *manifests.Workspace, context string) error {
+	matches := func(pattern string) bool { return context != "" && variables.MatchContext(pattern, context) }
+	for _, e := range w.Set.Environments {
+		if e.Name != w.Environment && slices.ContainsFunc(e.Contexts, matches) {
+			return fmt.Errorf("the context %q belongs to the environment %s, and this export is for %s: change --context or -e", context, e.Name, w.Environment)
+		}
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"example.com/kubectl-addons/internal/redact"
@@ -78,6 +79,8 @@ type fleetEntry[R any] struct {
 	Result   *R               `json:"result,omitempty"`
 
 	target *target
+	// cluster is the same for all contexts that reach one cluster, or "" if it is not known.
+	cluster types.UID
 }
 
 func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, w *manifests.Workspace, v verb[R]) error {
@@ -97,6 +100,7 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, w *manifests.Wo
 		}
 		return err
 	})
+	refuseAliases(ctx, entries, f.fleet.parallel)
 	if writes := f.dryRun == "none"; writes && slices.ContainsFunc(entries, (*fleetEntry[R]).hasWrongEnvironment) {
 		skipOpen(entries, "another cluster's environment was refused")
 	}

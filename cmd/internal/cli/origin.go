@@ -111,6 +111,11 @@ func (a *app) openRevision(rev string) (*origin, error) {
 	if err != nil {
 		return nil, fmt.Errorf("at commit %.12s: %w", commit, err)
 	}
+	// Going back must not cost the cluster its environment, which is what guards it.
+	if a.environment != "" && len(w.Set.Environments) == 0 {
+		w.Environment = a.environment
+		a.warn(fmt.Sprintf("the set had no environments at commit %.12s, so nothing that was added for %s since then applies", commit, a.environment))
+	}
 	return &origin{Workspace: w, description: fmt.Sprintf("%s at commit %.12s", dir, commit), close: func() {}}, nil
 }
 

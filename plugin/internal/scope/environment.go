@@ -60,7 +60,7 @@ func ChooseEnvironment(set manifests.Set, inv *inventory.Inventory, r Environmen
 	}
 	remembered := recall(set, inv, r.Adopt)
 	if len(set.Environments) == 0 {
-		return Environment{}, remembered.checkNone()
+		return Environment{Name: r.Named, Reason: "as the cluster remembers"}, remembered.checkWithoutEnvironments(r.Named)
 	}
 	name := cmp.Or(r.Named, ofContext, remembered.only())
 	isRemembered := slices.Contains(remembered.names, name)
@@ -85,7 +85,8 @@ func ChooseEnvironment(set manifests.Set, inv *inventory.Inventory, r Environmen
 		return Environment{Name: name, Reason: "by the context"}, nil
 	}
 	if patterns := set.Environments[position].Contexts; len(patterns) > 0 {
-		return Environment{}, refuseWrong("the environment %s is for the contexts %s, and %s. Check the context, and `contexts` in %s. To go on with %[1]s, pass --switch-environment %[1]s",
+		return Environment{}, refuseWrong("the environment %s is for the contexts %s, and %s. Check the context, or add it to `contexts` in %s. "+
+			"To make the cluster %[1]s, install once with --switch-environment %[1]s; from then on it remembers that",
 			name, strings.Join(patterns, ", "), describeContext(r.Context), manifests.SetFile)
 	}
 	return Environment{Name: name, Reason: "as asked"}, nil
@@ -169,10 +170,17 @@ func (m memory) String() string {
 	return text
 }
 
-// checkNone keeps a set without environments from taking away what one of them gave the cluster.
-func (m memory) checkNone() error {
-	if len(m.names) == 0 {
+// checkWithoutEnvironments keeps a set that has none from taking away what one of them gave the cluster.
+// Only a commit from before the set had environments comes with a name, which must be the cluster's.
+func (m memory) checkWithoutEnvironments(named string) error {
+	switch {
+	case named == "" && len(m.names) == 0, slices.Contains(m.names, named):
 		return nil
+	case len(m.names) == 0:
+		return refuseWrong("neither this %s nor the cluster has an environment: leave out -e %s", manifests.SetFile, named)
+	case named != "":
+		return refuseWrong("%s, and this run is for %s. Check the context", m, named)
 	}
-	return refuseWrong("%s, and this %s has no `environments`. Use a workspace that has them. To go on without, pass --switch-environment %s", m, manifests.SetFile, NoEnvironment)
+	return refuseWrong("%s, and this %s has no `environments`. To go back to a commit from before it had them, pass -e %s with --revision. "+
+		"To make the cluster forget its environment, pass --switch-environment %s", m, manifests.SetFile, m.names[0], NoEnvironment)
 }
