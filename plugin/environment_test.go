@@ -231,6 +231,10 @@ func TestAClusterKeepsItsEnvironment(t *testing.T) {
 	w.install(w.environments("name: two\nenvironments: [{name: dev}, {name: prod}]"), Options{Adopt: true})
 	w.wantRemembered(inventory.Environments{"one": "dev", "two": "dev"})
 	w.wantField(placed, "data.where", "here")
+
+	// What a former name left behind does not count against the set that has the addons.
+	w.install(w.environments("name: two\nenvironments: [{name: dev}, {name: prod}]"), Options{SwitchEnvironment: "prod"})
+	w.refused(w.in(w.environments("name: three\nenvironments: [{name: dev}, {name: prod}]"), "dev"), Options{Adopt: true}, "is prod (by the set two)")
 }
 
 func TestOfTwoFirstInstallsOnlyOneGivesTheEnvironment(t *testing.T) {

@@ -61,7 +61,7 @@ func TestReadsWhatHelmWrote(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := &Release{
-			Name: "web", Namespace: h.Namespace, Revision: 1, Status: Deployed, Manifest: got.Manifest, Hooks: got.Hooks,
+			Name: "web", Namespace: h.Namespace, Revision: 1, Status: Deployed, Manifest: got.Manifest, Files: got.Files, Hooks: got.Hooks,
 			Chart:  Chart{Name: "demo", Version: "1.2.3", AppVersion: "v4", Home: "https://example.test", Sources: []string{"https://example.test/src"}},
 			Values: map[string]any{"big": int64(10000000), "half": 0.5, "text": "1"},
 		}

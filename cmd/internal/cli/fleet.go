@@ -95,7 +95,7 @@ func onFleet[R any](a *app, cmd *cobra.Command, f *clusterFlags, w *manifests.Wo
 	}
 	eachOpen(entries, f.fleet.parallel, func(e *fleetEntry[R]) (err error) {
 		e.target, err = a.target(ctx, f, a.kubeFor(e.Context), w, screen.section(e.Context), false)
-		if err == nil && len(w.Set.Environments) > 0 {
+		if err == nil && (len(w.Set.Environments) > 0 || w.Environment != "") {
 			e.Environment, err = plugin.Environment(ctx, e.target.config, w, e.target.options)
 		}
 		return err

@@ -137,19 +137,26 @@ type memory struct {
 }
 
 // recall returns the set's own record. A set without one, as after a new name, goes by the sets that
-// it adopts addons from, and by those whose environment it has too.
+// it adopts addons from, or else by those whose environment it has too.
 func recall(set manifests.Set, inv *inventory.Inventory, adopt bool) memory {
 	if own := inv.Environments[set.Name]; own != "" {
 		return memory{names: []string{own}}
 	}
-	var m memory
 	adopted := adoptedFrom(set, inv, adopt)
+	var sources, alike []string
 	for _, other := range slices.Sorted(maps.Keys(inv.Environments)) {
-		name := inv.Environments[other]
-		if adopted[other] != nil || slices.Contains(set.EnvironmentNames(), name) {
-			m.names = append(m.names, name)
-			m.others = append(m.others, other)
+		if adopted[other] != nil {
+			sources = append(sources, other)
+		} else if slices.Contains(set.EnvironmentNames(), inv.Environments[other]) {
+			alike = append(alike, other)
 		}
+	}
+	m := memory{others: sources}
+	if len(sources) == 0 {
+		m.others = alike
+	}
+	for _, other := range m.others {
+		m.names = append(m.names, inv.Environments[other])
 	}
 	m.names = slices.Compact(slices.Sorted(slices.Values(m.names)))
 	return m
