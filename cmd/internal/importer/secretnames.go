@@ -160,3 +160,8 @@ func (p place) holdsSecretNumber(number int64) bool {
 	_, last := ending(p.words)
 	return number >= 1000 && p.under != namingSecret && (passwordWord(last) || last == "secret" || last == "pin" || last == "key" && p.holdsSecret(fmt.Sprint(number)))
 }
+
+// IsSecret reports whether a setting of that name and text holds a secret.
+func IsSecret(name, text string) bool {
+	return place{words: wordsOf(name)}.holdsSecret(text) || looksSecret(text)
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -149,12 +150,19 @@ func (e *evaluation) markFromTemplate(name string, values map[string]any) {
 	if e.plain != nil && name == e.plain.path {
 		return
 	}
-	fetched := fetchedKeys(name)
+	fetched, template := fetchedKeys(name), textOf(name)
 	mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
 		text, _ := value.(string)
 		isFetched := slices.ContainsFunc(fetched, func(key string) bool { return strings.HasSuffix(string(at), "/"+object.EscapeStep(key)) })
-		return importer.Secret{Text: text}, text != "" && !reference.MatchString(text) && (isFetched || e.hasSecret(text))
+		isFromSecret := text != "" && e.hasSecret(text) && (importer.IsDistinctive(text) || !spellsOut(template, at, text))
+		return importer.Secret{Text: text}, text != "" && !reference.MatchString(text) && (isFetched || isFromSecret)
 	})
+}
+
+// spellsOut reports a text that the template itself gives to that key, as it may "postgres", which is also the password.
+func spellsOut(template string, at object.Pointer, text string) bool {
+	key := object.UnescapeStep(path.Base(string(at)))
+	return strings.Contains(strings.NewReplacer(`"`, "", "'", "").Replace(template), key+": "+text)
 }
 
 // markSets is markFromTemplate for `set`, once that is among the values.
@@ -194,14 +202,20 @@ func (e *evaluation) hasSecret(text string) bool {
 	if e.secretTexts == nil {
 		e.secretTexts = e.readSecretTexts()
 	}
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		decoded = nil
+	}
 	return slices.ContainsFunc(e.secretTexts, func(secret string) bool {
-		return text == secret || text == base64.StdEncoding.EncodeToString([]byte(secret)) || importer.IsDistinctive(secret) && strings.Contains(text, secret)
+		// A login is encoded as USER:PASSWORD.
+		isEncoded := string(decoded) == secret || strings.HasSuffix(string(decoded), ":"+secret)
+		return text == secret || isEncoded || importer.IsDistinctive(secret) && strings.Contains(text+"\n"+string(decoded), secret)
 	})
 }
 
-// readSecretTexts returns the environment's values that come from its `secrets`, or from a secret store.
+// readSecretTexts returns the environment's values that come from its `secrets`, a secret store or an environment variable.
 func (e *evaluation) readSecretTexts() []string {
-	texts := []string{}
+	texts := append([]string{}, processSecrets()...)
 	states := e.states
 	if e.plain != nil {
 		states = slices.Concat(e.embedded[true].states, e.embedded[false].states)

@@ -67,6 +67,7 @@ func (e *evaluation) layers(s *state, r release, list valuesList, isInstalled bo
 			// helmfile embeds one entry for each that it finds.
 			layer, err = e.embeddedLayer(s, r, len(layers), isInstalled, name)
 			e.markFromTemplate(name, layer)
+			e.omitInputs(name)
 		}
 		if err != nil {
 			return nil, err
