@@ -63,7 +63,7 @@ func (a *app) addOne(ctx context.Context, draft *setfile.Draft, arg string, flag
 		notes = append(notes, entry.Name+" will be rendered for the namespace default; for another, write `namespace` in its entry")
 	}
 	if _, err := draft.Catalog.Find(manifests.TypeCNI + "/" + entry.Name); err == nil {
-		notes = append(notes, "if "+entry.Name+" is a primary CNI, write `type: cni` in its entry, so that it is never installed beside another")
+		notes = append(notes, "if "+entry.Name+" is a primary CNI, write `type: cni` in its entry and choose it with `cni:`, so that it goes first and is never installed beside another")
 	}
 	return additions, notes, nil
 }

@@ -51,6 +51,7 @@ func (r *run) add(g *group, groups []*group) error {
 	if err != nil {
 		return err
 	}
+	b.Type = r.typeOf(g)
 	for _, m := range members {
 		if err := r.addOverlay(b, m); err != nil {
 			return err
@@ -142,6 +143,9 @@ func (r *run) newBase(name string, members []member) (base, error) {
 
 // addOverlay gives the member's environment what it takes to get from the base to the member.
 func (r *run) addOverlay(b base, m member) error {
+	if err := r.chooseCNI(b.Addon, m); err != nil {
+		return err
+	}
 	if m.Environment == "" {
 		return nil
 	}

@@ -109,9 +109,12 @@ type run struct {
 	draft *setfile.Draft
 	// before is the set as it was.
 	before manifests.Set
+	// isStarted says that there was none.
+	isStarted bool
 	// fresh are the environments that the set did not have.
 	fresh []string
-	// overlays and secrets are by environment.
+	// cnis, overlays and secrets are by environment.
+	cnis     map[string]string
 	overlays map[string][]manifests.Addon
 	secrets  map[string]map[string]string
 	// variables has the addon that declares each.
@@ -126,7 +129,7 @@ type run struct {
 func Import(in Input, o Options) (*Result, error) {
 	r := &run{
 		Input: in, Options: o, overlays: map[string][]manifests.Addon{}, secrets: map[string]map[string]string{},
-		variables: map[string]string{}, copied: map[string]string{},
+		variables: map[string]string{}, copied: map[string]string{}, cnis: map[string]string{},
 		result: Result{Addons: []Imported{}, Files: []string{}, Variables: []Variable{}, SecretFiles: []SecretsFile{}, LeftOut: append([]string{}, in.LeftOut...)},
 	}
 	if err := r.open(); err != nil {
@@ -182,6 +185,7 @@ func (r *run) open() (err error) {
 }
 
 func (r *run) start() (err error) {
+	r.isStarted = true
 	r.draft, err = setfile.Start(r.Dir, "")
 	if err != nil {
 		return err
@@ -191,7 +195,7 @@ func (r *run) start() (err error) {
 			return err
 		}
 	}
-	// A cluster that runs releases has its CNI.
+	// A cluster that runs releases has its CNI, which may turn out to be one of them.
 	return r.draft.ChooseCNI(manifests.NoCNI)
 }
 
@@ -210,7 +214,7 @@ func (r *run) addEnvironments() error {
 			}
 			continue
 		}
-		e.Addons = r.overlays[e.Name]
+		e.Addons, e.CNI = r.overlays[e.Name], r.cnis[e.Name]
 		if e.KubernetesVersion == r.draft.Set.KubernetesVersion {
 			e.KubernetesVersion = ""
 		}
