@@ -102,7 +102,6 @@ func (a *app) importHelm(ctx context.Context, names []string, flags importHelmFl
 	if err != nil {
 		return err
 	}
-	result.LeftOut = append(result.LeftOut, otherVersions(set, result.Addons)...)
 	if err := a.reportImport(result, flags.importFlags); err != nil {
 		return err
 	}
@@ -223,23 +222,6 @@ func differencesFromSet(set manifests.Set, environment string, in importer.Input
 	}
 	if stated != "" && !strings.HasPrefix(strings.TrimPrefix(stated, "v")+".", in.KubernetesVersion+".") {
 		notes = append(notes, fmt.Sprintf("the cluster's Kubernetes version, %s: charts will be rendered for the `kubernetesVersion` %s", in.KubernetesVersion, stated))
-	}
-	return notes
-}
-
-// otherVersions names the releases that the set had already, in a version that adoption would move them to.
-func otherVersions(set manifests.Set, imported []importer.Imported) (notes []string) {
-	for _, x := range imported {
-		entry, _ := set.Find(x.Name) // one that is new has no version here
-		stated := entry.Version
-		for _, e := range set.Environments {
-			if i := slices.IndexFunc(e.Addons, func(a manifests.Addon) bool { return a.Name == x.Name }); i >= 0 && e.Name == x.Environment {
-				stated = cmp.Or(e.Addons[i].Version, stated)
-			}
-		}
-		if x.Present && stated != "" && x.Version != "" && strings.TrimPrefix(stated, "v") != strings.TrimPrefix(x.Version, "v") {
-			notes = append(notes, fmt.Sprintf("the version of the release %s/%s, %s: the set has %s, and keeps it", x.Namespace, x.Release, x.Version, stated))
-		}
 	}
 	return notes
 }

@@ -87,6 +87,10 @@ func (r *run) extend(b base, members []member, hider *hider) error {
 				return !b.Variables[name].Secret && (overlay == nil || !overlay.Variables[name].Secret)
 			})
 			r.record(b.Name, m, hider, true)
+			r.listDifferences(b, overlay, m)
+		case releaseName(b.Addon) == b.Name:
+			r.leaveOut("the release %s%s: the set has another addon called %s; remove that one, or rename it and write `releaseName: %[3]s` beside its `chart`, and import again",
+				m.id(), inEnvironment(m.Environment), b.Name)
 		default:
 			r.leaveOut("the release %s%s: the set has another addon called %s; remove or rename that one, and import again", m.id(), inEnvironment(m.Environment), b.Name)
 		}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -141,8 +142,13 @@ func (r *run) addSecretsFiles() error {
 		if err != nil {
 			return err
 		}
-		name := filepath.Join(r.SecretsDir, r.freePath(r.SecretsDir, cmp.Or(environment, "secrets"), ".yaml"))
-		r.files = append(r.files, newFile{path: name, data: data, secret: true})
+		base := cmp.Or(environment, "secrets")
+		name := filepath.Join(r.SecretsDir, base+".yaml")
+		// A second import makes no second copy of the same secrets.
+		if old, _ := os.ReadFile(name); !bytes.Equal(old, data) {
+			name = filepath.Join(r.SecretsDir, r.freePath(r.SecretsDir, base, ".yaml"))
+			r.files = append(r.files, newFile{path: name, data: data, secret: true})
+		}
 		r.result.SecretFiles = append(r.result.SecretFiles, SecretsFile{Environment: environment, Path: name})
 	}
 	return nil
