@@ -21,9 +21,6 @@ const (
 	chartsFolder = "addon-charts"
 )
 
-// maxChartBytes is what `vendor` takes.
-const maxChartBytes = 128 << 20
-
 type newFile struct {
 	path   string
 	data   []byte
@@ -54,71 +51,6 @@ func (r *run) addValuesFile(name string, values map[string]any) ([]string, error
 	r.files = append(r.files, newFile{path: filepath.Join(r.Dir, name), data: data})
 	r.result.Files = append(r.result.Files, name)
 	return []string{name}, nil
-}
-
-// placeChart gives a local chart its path in the workspace, which `vendor` reads nothing outside of.
-func (r *run) placeChart(m *member) error {
-	if m.LocalChart == "" {
-		return nil
-	}
-	chart, err := realPath(m.LocalChart)
-	if err != nil {
-		return err
-	}
-	// A workspace that does not exist yet has no chart in it.
-	if dir, err := realPath(r.Dir); err == nil {
-		if inside, err := filepath.Rel(dir, chart); err == nil && filepath.IsLocal(inside) {
-			m.Chart = "./" + filepath.ToSlash(inside)
-			return nil
-		}
-	}
-	if r.copied[chart] == "" {
-		if err := r.copyChart(chart); err != nil {
-			return fmt.Errorf("copying its chart into the workspace: %w", err)
-		}
-	}
-	m.Chart = "./" + r.copied[chart]
-	return nil
-}
-
-func realPath(name string) (string, error) {
-	name, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(name)
-}
-
-func (r *run) copyChart(chart string) error {
-	base, extension := filepath.Base(chart), filepath.Ext(chart)
-	name := r.freePath(r.Dir, path.Join(chartsFolder, strings.TrimSuffix(base, extension)), extension)
-	r.copied[chart] = name
-	r.result.Files = append(r.result.Files, name)
-	var size int64
-	return filepath.WalkDir(chart, func(from string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && entry.Name() == ".git":
-			return fs.SkipDir
-		case entry.IsDir():
-			return nil
-		}
-		info, err := os.Stat(from)
-		if err != nil {
-			return err
-		}
-		size += info.Size()
-		if !info.Mode().IsRegular() || size > maxChartBytes {
-			return fmt.Errorf("%s is not a plain file, or takes the chart past %d MiB; import into a workspace that has the chart inside it", from, maxChartBytes>>20)
-		}
-		data, err := os.ReadFile(from)
-		r.files = append(r.files, newFile{path: filepath.Join(r.Dir, name, strings.TrimPrefix(from, chart)), data: data})
-		if strings.Contains(string(data), "file://") && entry.Name() == "Chart.yaml" {
-			r.leaveOut("%s was copied to %s without the dependencies that it names by file://; copy those to the same place beside it", chart, name)
-		}
-		return err
-	})
 }
 
 func (r *run) addSecretsFiles() error {
