@@ -44,6 +44,9 @@ type Secret struct {
 	Unknown bool
 }
 
+// LargeNumberAdvice is for an integer of seven digits or more, which Helm keeps one only when it comes from --set.
+const LargeNumberAdvice = "from a values file, a chart may print it in the form 1e+06; if `diff --adopt` shows that, put the number in quotes"
+
 // Input is what is to be imported.
 type Input struct {
 	// Environments are those of the releases. One that the set has stays as it is. Their Addons are not read.

@@ -229,7 +229,7 @@ releases:
 	}
 	wantText(t, strings.Join(in.LeftOut, "\n"), "`hooks` of exact, range:", "`jsonPatches` of exact", "`labels` of exact", "`createNamespace: false` of exact", "`unheardOf` of exact",
 		"`novel` of the helmfile", "`atomic` of helmDefaults", "the login of the repository web", "`kubeContext` one", "the running version of range:",
-		"the whole of plugin", "the whole of unknown", "the whole of folder")
+		"the release plugin", "the release unknown", "the release folder")
 }
 
 func TestContexts(t *testing.T) {
@@ -262,7 +262,7 @@ func TestSecretsThatCannotBeDecryptedKeepTheirPlaces(t *testing.T) {
 	if diff := cmp.Diff(want, in.Releases[0].Values); diff != "" {
 		t.Error(diff)
 	}
-	wantText(t, strings.Join(in.LeftOut, "\n"), "the text in sealed.yaml of a", "db.port of a", "the secrecy of size of a")
+	wantText(t, strings.Join(in.LeftOut, "\n"), "the text in sealed.yaml of a", "db.port of a", "the secret size of a")
 }
 
 func TestSecretsThatHelmfileDecrypts(t *testing.T) {

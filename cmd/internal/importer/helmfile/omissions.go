@@ -53,6 +53,8 @@ var advice = byKey(map[string]string{
 	"labels commonLabels":          "choose addons by name",
 	"kubeVersion":                  "`kubernetesVersion` is for a whole set or environment",
 	"createNamespace: false":       "a missing namespace is always created",
+	"plainHttp":                    "only a registry on loopback may speak plain HTTP",
+	"skipSchemaValidation":         "`vendor` checks the values against the chart's schema",
 	"skipCRDs":                     "a chart's crds/ are always included; drop them with `patches`",
 	"verify keyring verifyTimeout": "the chart's signature is not checked, and its checksum is locked",
 })

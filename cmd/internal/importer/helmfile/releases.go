@@ -31,6 +31,9 @@ type evaluation struct {
 // releases returns them by their kubeconfig context.
 func (e *evaluation) releases() (map[string][]importer.Release, error) {
 	byContext := map[string][]importer.Release{}
+	if len(slices.DeleteFunc(slices.Clone(e.states), func(s *state) bool { return len(s.Releases) == 0 })) > 1 {
+		e.omit("the order among the helmfiles", "", "`install` works one out from CRDs, namespaces and webhooks; write any other as `needs`")
+	}
 	for _, s := range e.states {
 		e.omitRestOfState(s, e.name)
 		e.omitInputsOfState(s, e.name)
@@ -63,7 +66,7 @@ func (e *evaluation) convert(s *state, r release) (out importer.Release, isCarri
 		e.omit("the namespace", r.Name, "none is written, so it is `default`; if your kubeconfig chooses another, import with --namespace")
 	}
 	if obstacle := e.locateChart(s, cmp.Or(s.Chart, r.Chart, r.Directory), &out); obstacle != "" {
-		e.omit("the whole", r.Name, obstacle)
+		e.omit("the release "+r.Name, "", obstacle)
 		return out, false, nil
 	}
 	e.omitRestOfRelease(s, r)

@@ -46,7 +46,7 @@ func (e *evaluation) markAll(r release, values map[string]any) {
 		case string:
 			return importer.Secret{Text: value}, value != ""
 		case bool, int64, float64:
-			e.omit("the secrecy of "+dotted(at), r.Name, "it is in `secrets`, but a number or a boolean is written into the values, unless its key says that it is a password")
+			e.omit("the secret "+dotted(at), r.Name, "only text can be a secret variable, so this number or boolean is written into the values, unless its key says that it is a password")
 		}
 		return importer.Secret{}, false
 	})

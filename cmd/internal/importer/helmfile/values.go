@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
+	"example.com/kubectl-addons/cmd/internal/importer"
 	"example.com/kubectl-addons/internal/yamlfile"
 )
 
@@ -205,7 +206,7 @@ func (e *evaluation) applySets(s *state, r release, values map[string]any) error
 		if i >= len(r.Set) {
 			parseInto = strvals.ParseIntoString
 		} else if largeNumber.MatchString(set.Value) {
-			e.omit("that "+set.Name+" is a whole number", r.Name, "from a values file, a chart may print it with an exponent; if so, put it in quotes")
+			e.omit("the integer "+set.Name+" in `set`", r.Name, importer.LargeNumberAdvice)
 		}
 		text := escapeForSet(set.Value)
 		switch {

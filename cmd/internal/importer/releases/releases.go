@@ -135,6 +135,9 @@ func (f *Found) add(ctx context.Context, release *helmrelease.Release, finder *f
 	if engine := engineOf(objects); engine != "" {
 		f.note("%s belongs to Flux's HelmRelease %s: suspend that before you adopt, and write any of its postRenderers as `patches`", release.Name, engine)
 	}
+	for _, path := range largeNumbers(release.Values, objects) {
+		f.note("the integer %s of %s, if it was given with --set: %s", path, release.Name, importer.LargeNumberAdvice)
+	}
 	imported.Environment, imported.Name, imported.Namespace = environment, release.Name, release.Namespace
 	imported.Values = markSecrets(release.Values, slices.Concat(objects, hooks))
 	f.Releases = append(f.Releases, imported)
