@@ -171,19 +171,23 @@ func (e *evaluation) markSets(s *state, r release, values map[string]any) {
 		return
 	}
 	isFetched := slices.Contains(fetchedKeys(s.path), "value") && strings.Contains(textOf(s.path), "fetchSecretValue")
-	var secrets []string
+	// secrets has the dotted paths that each was set at.
+	secrets := map[string][]string{}
 	for _, set := range slices.Concat(r.Set, r.SetString) {
 		for _, text := range append([]string{set.Value}, set.Values...) {
 			if text != "" && (e.hasSecret(text) || isFetched && !strings.Contains(textOf(s.path), text)) {
-				secrets = append(secrets, text)
+				secrets[text] = append(secrets[text], dottedName(set.Name))
 			}
 		}
 	}
-	mark(values, func(_ object.Pointer, value any) (importer.Secret, bool) {
+	mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
 		text, _ := value.(string)
-		return importer.Secret{Text: text}, slices.Contains(secrets, text) && !reference.MatchString(text)
+		isThere := slices.ContainsFunc(secrets[text], func(name string) bool { return strings.HasPrefix(dotted(at), name) })
+		return importer.Secret{Text: text}, (isThere || secrets[text] != nil && importer.IsDistinctive(text)) && !reference.MatchString(text)
 	})
 }
+
+var dottedName = strings.NewReplacer(`\`, "", "[", ".", "]", "").Replace
 
 // textOf returns "" for a file that is remote.
 func textOf(name string) string {
