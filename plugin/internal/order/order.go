@@ -46,6 +46,8 @@ type Request struct {
 	Named []string
 	// BringCNI counts the CNI among what the named addons need.
 	BringCNI bool
+	// HasNetwork reports whether pods have a network before this run. It may be nil.
+	HasNetwork func() bool
 	// Listed keeps to list order.
 	Listed bool
 	// Namespaces is nil where there is no cluster to ask.
@@ -60,12 +62,26 @@ func Make(r Request) ([]Step, error) {
 	g, preferred := infer(r.Addons, r.Namespaces)
 	chosen := g.closure(r, preferred)
 	g.addSequence(chosen, r.Listed)
-	if _, err := g.sort(chosen); err != nil {
+	_, err := g.sort(chosen)
+	if err != nil && r.HasNetwork != nil && r.HasNetwork() {
+		g.freeFromCNI(chosen)
+		_, err = g.sort(chosen)
+	}
+	if err != nil {
 		return nil, err
 	}
 	g.prefer(chosen, preferred, func(e Edge) bool { return e.Cause == Needed })
 	g.prefer(chosen, preferred, func(e Edge) bool { return e.Cause != Needed })
 	return g.sort(chosen)
+}
+
+// freeFromCNI lets what the CNI itself waits for, such as the CRD of its ServiceMonitor, use the network that is there already.
+func (g graph) freeFromCNI(addons []*addon.Addon) {
+	for _, a := range addons {
+		g[a] = slices.DeleteFunc(slices.Clone(g[a]), func(e Edge) bool {
+			return e.Cause == Network && g.reaches(e.On, a, map[*addon.Addon]bool{})
+		})
+	}
 }
 
 // prefer adds the wanted edges that close no cycle.

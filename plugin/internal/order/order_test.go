@@ -34,3 +34,16 @@ func TestAChartFollowsTheAddonWhoseAPIItWasRenderedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatTheCNINeedsMayUseANetworkThatIsThere(t *testing.T) {
+	cni := &addon.Addon{Addon: manifests.Addon{Type: manifests.TypeCNI, Name: "net", Needs: []string{"addon/multus"}}}
+	chained := &addon.Addon{Addon: manifests.Addon{Type: "addon", Name: "multus"}}
+	r := Request{Addons: []*addon.Addon{cni, chained}, HasNetwork: func() bool { return false }}
+	if _, err := Make(r); err == nil {
+		t.Error("a cluster with no network got an order")
+	}
+	r.HasNetwork = func() bool { return true }
+	if steps, err := Make(r); err != nil || steps[0].Addon != chained {
+		t.Errorf("got %v, %v", steps, err)
+	}
+}

@@ -79,6 +79,9 @@ func selectAddons(w scope.Workspace, inv *inventory.Inventory, r Request, facts 
 		}
 		request.BringCNI = inv.CNI().Name == "" && !facts.hasCNI()
 	}
+	if !r.ReplaceCNI {
+		request.HasNetwork = facts.hasCNI
+	}
 	steps, cycle := order.Make(request)
 
 	s := &selection{scope: narrowed, cni: choice}
