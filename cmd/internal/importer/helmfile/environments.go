@@ -26,9 +26,10 @@ func (r *reader) declaredEnvironments() []string {
 		states, err = r.build(defaultEnvironment, r.why)
 		isDefaultUsable = err == nil
 	}
-	isDefaultEmpty := true
+	isDefaultEmpty, isDefaultAlone := true, false
 	for _, s := range states {
 		names = slices.Concat(names, s.environmentOrder, slices.Sorted(maps.Keys(s.Environments)))
+		isDefaultAlone = isDefaultAlone || len(s.Environments) == 0 && len(s.Releases) > 0
 		e := s.Environments[defaultEnvironment]
 		isDefaultEmpty = isDefaultEmpty && len(e.Values)+len(e.Secrets)+len(e.KubeContext) == 0
 	}
@@ -41,6 +42,10 @@ func (r *reader) declaredEnvironments() []string {
 	if i := slices.Index(declared, defaultEnvironment); i >= 0 && len(declared) > 1 && (isDefaultEmpty || !isDefaultUsable) {
 		r.omit("the environment `default`", "", "it has no settings that work by themselves; if a cluster runs it, import it with -e default")
 		return slices.Delete(declared, i, i+1)
+	}
+	// Nobody has to declare `default`. It is likely in use beside a single other one, or where a file has releases and no environments.
+	if !slices.Contains(declared, defaultEnvironment) && isDefaultUsable && (len(declared) == 1 || len(declared) > 1 && isDefaultAlone) {
+		r.omit("the environment `default`", "", "if a cluster is deployed to without -e, import it with -e default")
 	}
 	return declared
 }

@@ -326,3 +326,16 @@ func TestBadInput(t *testing.T) {
 		})
 	}
 }
+
+func TestAFolderOfSeveralHelmfiles(t *testing.T) {
+	program := testenv.Tool(t, "helmfile")
+	inFolder(t, map[string]string{
+		"a.yaml":            "size: 1",
+		"b.yaml.gotmpl":     "stage: {{ .Environment.Name }}",
+		"helmfile.d/a.yaml": "environments: {prod: {}}\n---\nreleases: [{name: a, namespace: apps, chart: ../chart, missingFileHandler: Warn, values: [../a.yaml]}]",
+		"helmfile.d/b.yaml": "environments: {prod: {}}\n---\nreleases: [{name: b, namespace: apps, chart: ../chart, values: [../b.yaml.gotmpl]}]",
+	})
+	in := read(t, "helmfile.d", Options{})
+	wantAsHelmfile(t, program, "helmfile.d", in, "prod")
+	wantText(t, strings.Join(in.LeftOut, "\n"), "the order among the helmfiles", "import it with -e default")
+}

@@ -63,6 +63,10 @@ func (r *reader) run(dir, input string, args []string) ([]*state, error) {
 				return nil, err
 			}
 			s.path = filepath.Clean(source[1])
+			// For a folder of several files, that line has the current folder before a path that is absolute already.
+			if own := s.Rest["filepath"].Value; filepath.IsAbs(own) {
+				s.path = own
+			}
 			states = append(states, s)
 		}
 	}

@@ -117,6 +117,8 @@ func (e *evaluation) locateChart(s *state, chart string, out *importer.Release) 
 		out.Repo, out.Chart = repo.URL, name
 	case isListed && name != "":
 		return "its repository " + first + " takes a Helm plugin; publish the chart at an https or oci URL, or copy it into the workspace"
+	case statError != nil && (name == "" || first == "" || strings.HasPrefix(first, ".")):
+		return "its chart " + s.resolve(chart) + " does not exist"
 	case statError != nil:
 		return fmt.Sprintf("the chart %s is not on disk, and %s is in neither `repositories` nor `helm repo list`; add it there, and import again", chart, first)
 	case !isChart(s.resolve(chart)):
