@@ -331,11 +331,11 @@ func TestAFolderOfSeveralHelmfiles(t *testing.T) {
 	program := testenv.Tool(t, "helmfile")
 	inFolder(t, map[string]string{
 		"a.yaml":            "size: 1",
-		"b.yaml.gotmpl":     "stage: {{ .Environment.Name }}",
+		"b.yaml.gotmpl":     "stage: {{ .Environment.Name }}\n---\nstage: prod",
 		"helmfile.d/a.yaml": "environments: {prod: {}}\n---\nreleases: [{name: a, namespace: apps, chart: ../chart, missingFileHandler: Warn, values: [../a.yaml]}]",
 		"helmfile.d/b.yaml": "environments: {prod: {}}\n---\nreleases: [{name: b, namespace: apps, chart: ../chart, values: [../b.yaml.gotmpl]}]",
 	})
 	in := read(t, "helmfile.d", Options{})
 	wantAsHelmfile(t, program, "helmfile.d", in, "prod")
-	wantText(t, strings.Join(in.LeftOut, "\n"), "the order among the helmfiles", "import it with -e default")
+	wantText(t, strings.Join(in.LeftOut, "\n"), "the order among the helmfiles", "import it with -e default", "what follows `---` of b.yaml.gotmpl")
 }

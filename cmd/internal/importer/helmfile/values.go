@@ -38,6 +38,8 @@ func (e *evaluation) values(s *state, r release, isInstalled bool) (map[string]a
 	return values, nil
 }
 
+var secondDocument = regexp.MustCompile(`(?ms)^[\w"'].*^---\s.*^[\w"']`)
+
 // valuesList is a release's `values` or its `secrets`.
 type valuesList struct {
 	entries  []yaml.Node
@@ -69,6 +71,9 @@ func (e *evaluation) layers(s *state, r release, list valuesList, isInstalled bo
 			layer, err = e.embeddedLayer(s, r, len(layers), isInstalled, name)
 			e.markFromTemplate(name, layer)
 			e.omitInputs(name)
+			if secondDocument.MatchString(textOf(name)) {
+				e.omit("what follows `---`", filepath.Base(name), "`helmfile build` gives only a template's first document; copy the rest into the values")
+			}
 		}
 		if err != nil {
 			return nil, err
