@@ -65,11 +65,14 @@ func (m *member) models() []lock.Addon {
 
 // checkModels refuses to guess whose pins the addon should get, since one of them may be untested.
 func (j *job) checkModels() error {
+	if j.Update || j.promoted != nil || !j.writes {
+		return nil
+	}
 	models := j.member.models()
 	agree := !slices.ContainsFunc(models, func(a lock.Addon) bool {
 		return slices.ContainsFunc(models, func(b lock.Addon) bool { return pinsDiffer(a, b) })
 	})
-	if agree || j.Update || j.promoted != nil || !j.writes {
+	if agree {
 		return nil
 	}
 	var names, present []string

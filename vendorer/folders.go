@@ -80,6 +80,7 @@ func chooseSubfolders(placements []*placement) map[*placement]string {
 		taken[subfolder] = taken[subfolder] || len(p.entry.Files) > 0
 	}
 	groups := groupsOf(placements)
+	all := group(placements)
 	var unplaced []group
 	for _, g := range groups {
 		fixed := slices.IndexFunc(g, func(p *placement) bool { return p.fixed })
@@ -98,12 +99,12 @@ func chooseSubfolders(placements []*placement) map[*placement]string {
 	// The largest group chooses first, and of equal ones the later, which is nearer to production.
 	slices.Reverse(unplaced)
 	slices.SortStableFunc(unplaced, func(a, b group) int { return cmp.Compare(len(b), len(a)) })
-	plainIsNew := !group(placements).had("")
+	plainIsNew := !all.had("")
 	for _, g := range unplaced {
 		subfolder := ""
 		mayBePlain := g.had("") || plainIsNew && (len(groups) == 1 || len(g) > 1)
 		if taken[""] || !mayBePlain {
-			subfolder = g.name(func(name string) bool { return taken[name] || group(placements).had(name) && !g.had(name) })
+			subfolder = g.name(func(name string) bool { return taken[name] || all.had(name) && !g.had(name) })
 		}
 		for _, p := range g {
 			choose(p, subfolder)

@@ -159,3 +159,13 @@ func (r *Release) parse(part, text string) ([]*unstructured.Unstructured, error)
 	}
 	return objects, nil
 }
+
+// FluxOwner reads the labels that Flux's helm-controller adds to every object of a release.
+func FluxOwner(u *unstructured.Unstructured) object.ID {
+	const group = "helm.toolkit.fluxcd.io"
+	labels := u.GetLabels()
+	if labels[group+"/name"] == "" {
+		return object.ID{}
+	}
+	return object.ID{Group: group, Kind: "HelmRelease", Namespace: labels[group+"/namespace"], Name: labels[group+"/name"]}
+}

@@ -115,7 +115,7 @@ func (d *Draft) add(name string, c Choices, chain []string) ([]Addition, error) 
 func (d *Draft) addNeeds(a manifests.Addon, environment string, chain []string) ([]Addition, error) {
 	var additions []Addition
 	for _, need := range a.Needs {
-		if listed, err := d.Set.Find(need); err == nil && (environment == "" || isEnabled(d.in(environment, listed))) {
+		if listed, err := d.Set.Find(need); err == nil && (environment == "" || IsEnabled(d.in(environment, listed))) {
 			continue
 		}
 		more, err := d.add(need, Choices{Environment: environment}, append(chain, a.ID()))
@@ -152,12 +152,12 @@ func (d *Draft) present(a manifests.Addon, c Choices, chain []string) ([]Additio
 	x := Addition{Recipe: manifests.Recipe{Addon: a}, Present: true}
 	if c.Environment == "" {
 		for _, e := range d.environments() {
-			if !isEnabled(d.in(e.Name, a)) {
+			if !IsEnabled(d.in(e.Name, a)) {
 				x.Lacking = append(x.Lacking, e.Name)
 			}
 		}
 	}
-	if c.Environment == "" || isEnabled(d.in(c.Environment, a)) {
+	if c.Environment == "" || IsEnabled(d.in(c.Environment, a)) {
 		return []Addition{x}, nil
 	}
 	x.Enabled = true
@@ -201,7 +201,7 @@ func (d *Draft) keepingCNI(edit func() ([]Addition, error)) ([]Addition, error) 
 func (d *Draft) cnis(environment string) []string {
 	var names []string
 	for _, a := range d.Set.Addons {
-		if a.Type == manifests.TypeCNI && isEnabled(d.in(environment, a)) {
+		if a.Type == manifests.TypeCNI && IsEnabled(d.in(environment, a)) {
 			names = append(names, a.Name)
 		}
 	}

@@ -160,7 +160,7 @@ func (d *Draft) in(name string, a manifests.Addon) manifests.Addon {
 // enabledIn names the environments that have an addon. A set with none counts as one, called "".
 func (d *Draft) enabledIn(a manifests.Addon) (names []string) {
 	for _, e := range d.environments() {
-		if isEnabled(d.in(e.Name, a)) {
+		if IsEnabled(d.in(e.Name, a)) {
 			names = append(names, e.Name)
 		}
 	}

@@ -56,10 +56,8 @@ func SetVersionIn(data []byte, environment string, a manifests.Addon, version st
 func (d *document) setVersionIn(e environment, a manifests.Addon, version string) ([]byte, error) {
 	index := e.indexOf(a)
 	if index < 0 {
-		entry := manifests.Addon{Name: a.Name, Version: version}
-		if d.countNamed(a.Name) > 1 {
-			entry.Type = a.Type
-		}
+		entry := d.blankOverlay(a)
+		entry.Version = version
 		return AddTo([]byte(d.text), e.Name, entry)
 	}
 	listIn(e.want, "addons")[index].(map[string]any)["version"] = version
@@ -148,14 +146,12 @@ func setEnabledIn(data []byte, environment string, a manifests.Addon, enabled bo
 	}
 	index := e.indexOf(a)
 	if index < 0 {
-		entry := manifests.Addon{Name: a.Name, Enabled: &enabled}
-		if d.countNamed(a.Name) > 1 {
-			entry.Type = a.Type
-		}
+		entry := d.blankOverlay(a)
+		entry.Enabled = &enabled
 		return AddTo(data, environment, entry)
 	}
 	entry := listIn(e.want, "addons")[index].(map[string]any)
-	if enabled == isEnabled(a) && hasOnly(entry, "name", "type", "enabled") {
+	if enabled == IsEnabled(a) && hasOnly(entry, "name", "type", "enabled") {
 		return RemoveFrom(data, environment, a)
 	}
 	entry["enabled"] = enabled
@@ -166,7 +162,8 @@ func setEnabledIn(data []byte, environment string, a manifests.Addon, enabled bo
 	return d.apply(fmt.Sprintf("write `enabled: %t` for %s in %s", enabled, a.Name, environment), candidates)
 }
 
-func isEnabled(a manifests.Addon) bool { return a.Enabled == nil || *a.Enabled }
+// IsEnabled reads an entry's own `enabled`.
+func IsEnabled(a manifests.Addon) bool { return a.Enabled == nil || *a.Enabled }
 
 func hasOnly(mapping map[string]any, names ...string) bool {
 	for name := range mapping {
@@ -201,6 +198,14 @@ func (e environment) indexOf(a manifests.Addon) int {
 	return slices.IndexFunc(e.Addons, func(b manifests.Addon) bool {
 		return b.Name == a.Name && (b.Type == a.Type || b.Type == "" || a.Type == "")
 	})
+}
+
+// blankOverlay starts an environment's entry for an addon. It has the type only where the name is ambiguous.
+func (d *document) blankOverlay(a manifests.Addon) manifests.Addon {
+	if d.countNamed(a.Name) > 1 {
+		return manifests.Addon{Name: a.Name, Type: a.Type}
+	}
+	return manifests.Addon{Name: a.Name}
 }
 
 func (d *document) countNamed(name string) int {

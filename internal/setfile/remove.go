@@ -72,7 +72,7 @@ func (d *Draft) unlist(r *Removal) error {
 func (d *Draft) disable(r *Removal, name string) error {
 	a, e := r.Addon, d.Set.Environments[slices.Index(d.Set.EnvironmentNames(), name)]
 	switch {
-	case !isEnabled(d.in(name, a)):
+	case !IsEnabled(d.in(name, a)):
 		r.Absent = true
 		return nil
 	case namesCNI(d.Set.CNI, a) && (e.CNI == "" || namesCNI(e.CNI, a)):
@@ -87,7 +87,7 @@ func (d *Draft) disable(r *Removal, name string) error {
 	if len(d.enabledIn(a)) > 0 {
 		return nil
 	}
-	if isEnabled(a) || !d.isBare(a) {
+	if IsEnabled(a) || !d.isBare(a) {
 		r.Unused = true
 		return nil
 	}
@@ -122,7 +122,7 @@ func (d *Draft) checkUnneeded(a manifests.Addon, only string) error {
 		for _, b := range d.Set.Addons {
 			b = d.in(e.Name, b)
 			switch {
-			case only != "" && e.Name != only || !isEnabled(b) || !needs(b, a):
+			case only != "" && e.Name != only || !IsEnabled(b) || !needs(b, a):
 			case e.Name == "":
 				return fmt.Errorf("%s needs %s: remove both, or write its `needs` without it", b.ID(), a.ID())
 			default:

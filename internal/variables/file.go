@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/kubectl-addons/internal/yamlfile"
+	"example.com/kubectl-addons/manifests"
 )
 
 // ForContext reads a values file: NAME: VALUE pairs, and under `contexts` more of them for each
@@ -58,4 +59,15 @@ func MatchContext(pattern, context string) bool {
 	expr := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
 	matched, _ := regexp.MatchString("^"+expr+"$", context)
 	return matched
+}
+
+// EnvironmentsOf names the environments whose `contexts` match a context. No context has none.
+func EnvironmentsOf(set manifests.Set, context string) []string {
+	var names []string
+	for _, e := range set.Environments {
+		if context != "" && slices.ContainsFunc(e.Contexts, func(pattern string) bool { return MatchContext(pattern, context) }) {
+			names = append(names, e.Name)
+		}
+	}
+	return names
 }

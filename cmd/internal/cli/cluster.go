@@ -127,14 +127,19 @@ func moveLoginOutOfHost(config *rest.Config) {
 	config.Wrap(func(base http.RoundTripper) http.RoundTripper { return login.NewVisit(base, server) })
 }
 
+// contextOfCluster returns "" with --server or --cluster, where the context's name says nothing about the cluster that is reached.
+func contextOfCluster(kube *genericclioptions.ConfigFlags, context string) string {
+	if *kube.APIServer != "" || *kube.ClusterName != "" {
+		return ""
+	}
+	return context
+}
+
 // target resolves the flags for the cluster that kube selects. offline lets a plan be made without one.
 func (a *app) target(ctx context.Context, f *clusterFlags, kube *genericclioptions.ConfigFlags, w *manifests.Workspace, d *display, offline bool) (*target, error) {
 	raw, _ := kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports this
 	t := &target{context: cmp.Or(*kube.Context, raw.CurrentContext), options: f.options, display: d}
-	// With either flag, the context's name says nothing about the cluster that is reached.
-	if *kube.APIServer == "" && *kube.ClusterName == "" {
-		t.options.Context = t.context
-	}
+	t.options.Context = contextOfCluster(kube, t.context)
 	var err error
 	t.config, err = restConfig(kube)
 	if err != nil && !offline {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -196,10 +195,9 @@ func (a *app) exportRequest(f *exportFlags) (r export.Request, err error) {
 
 // checkContextOfExport keeps another environment's section of a values file out of an export.
 func checkContextOfExport(w *manifests.Workspace, context string) error {
-	matches := func(pattern string) bool { return context != "" && variables.MatchContext(pattern, context) }
-	for _, e := range w.Set.Environments {
-		if e.Name != w.Environment && slices.ContainsFunc(e.Contexts, matches) {
-			return fmt.Errorf("the context %q belongs to the environment %s, and this export is for %s: change --context or -e", context, e.Name, w.Environment)
+	for _, name := range variables.EnvironmentsOf(w.Set, context) {
+		if name != w.Environment {
+			return fmt.Errorf("the context %q belongs to the environment %s, and this export is for %s: change --context or -e", context, name, w.Environment)
 		}
 	}
 	return nil

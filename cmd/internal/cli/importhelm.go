@@ -20,6 +20,7 @@ import (
 	"example.com/kubectl-addons/cmd/internal/importer"
 	"example.com/kubectl-addons/cmd/internal/importer/releases"
 	"example.com/kubectl-addons/internal/helmrelease"
+	"example.com/kubectl-addons/internal/setfile"
 	"example.com/kubectl-addons/internal/variables"
 	"example.com/kubectl-addons/manifests"
 	"example.com/kubectl-addons/vendorer"
@@ -153,17 +154,8 @@ func (a *app) chartOrigins(flags importHelmFlags) (set manifests.Set, o releases
 // importedEnvironment returns the environment that the cluster is to be, or a blank one.
 func (a *app) importedEnvironment(set manifests.Set) (manifests.Environment, error) {
 	raw, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // restConfig has reported this
-	context := cmp.Or(*a.kube.Context, raw.CurrentContext)
-	// With either flag, the context's name says nothing about the cluster that is reached.
-	if *a.kube.APIServer != "" || *a.kube.ClusterName != "" {
-		context = ""
-	}
-	var claimed []string
-	for _, e := range set.Environments {
-		if context != "" && slices.ContainsFunc(e.Contexts, func(pattern string) bool { return variables.MatchContext(pattern, context) }) {
-			claimed = append(claimed, e.Name)
-		}
-	}
+	context := contextOfCluster(a.kube, cmp.Or(*a.kube.Context, raw.CurrentContext))
+	claimed := variables.EnvironmentsOf(set, context)
 	e := manifests.Environment{Name: a.environment}
 	switch {
 	case e.Name == "" && len(claimed) == 1:
@@ -209,7 +201,7 @@ func differencesFromSet(set manifests.Set, environment string, in importer.Input
 		for _, entry := range set.Addons {
 			helm := cmp.Or(entry.Source.Helm, &manifests.HelmSource{})
 			isRelease := func(r importer.Release) bool { return r.Name == cmp.Or(helm.ReleaseName, entry.Name) }
-			if (entry.Enabled == nil || *entry.Enabled) && !slices.ContainsFunc(in.Releases, isRelease) {
+			if setfile.IsEnabled(entry) && !slices.ContainsFunc(in.Releases, isRelease) {
 				notes = append(notes, fmt.Sprintf("%s is none of the imported releases, but the set has it for every environment; "+
 					"to keep it from this one: kubectl addons remove %[1]s -e %s", entry.Name, environment))
 			}

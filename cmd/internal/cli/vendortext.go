@@ -127,13 +127,13 @@ func hasRisk(report *vendorer.Report, rules ...string) bool {
 }
 
 func previewVerdict(report *vendorer.Report, version string) string {
-	isOtherDrift := func(d vendorer.Drift) bool { return d.Kind != vendorer.KubernetesChanged }
+	hasOtherCause := func(a vendorer.AddonReport) bool {
+		return len(a.Drift) > 0 && !slices.ContainsFunc(a.Drift, func(d vendorer.Drift) bool { return d.Kind == vendorer.KubernetesChanged })
+	}
 	switch {
 	case hasRisk(report, "removed-api", "kubernetes-version"):
 		return fmt.Sprintf("Some addons would break on Kubernetes %s. Give them another version, or mend them with `patches`, before the upgrade.", version)
-	case slices.ContainsFunc(report.Addons, func(a vendorer.AddonReport) bool {
-		return slices.ContainsFunc(a.Drift, isOtherDrift) && !slices.ContainsFunc(a.Drift, func(d vendorer.Drift) bool { return !isOtherDrift(d) })
-	}):
+	case slices.ContainsFunc(report.Addons, hasOtherCause):
 		return fmt.Sprintf("Nothing would break on Kubernetes %s. The differences above include some that have another cause.", version)
 	case report.Differs():
 		return fmt.Sprintf("Nothing would break on Kubernetes %s, but some objects would differ. With the upgrade, write `kubernetesVersion: %[1]q` and vendor.", version)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/kubectl-addons/internal/redact"
+	"example.com/kubectl-addons/internal/setfile"
 	"example.com/kubectl-addons/manifests"
 )
 
@@ -65,7 +66,7 @@ func (r *run) add(g *group, groups []*group) error {
 func (r *run) extend(b base, members []member, hider *hider) error {
 	for _, m := range members {
 		overlay := r.overlayBefore(m.Environment, b.Name)
-		isOpen := m.Environment != "" && overlay == nil && (slices.Contains(r.fresh, m.Environment) || !isEnabled(b.Addon))
+		isOpen := m.Environment != "" && overlay == nil && (slices.Contains(r.fresh, m.Environment) || !setfile.IsEnabled(b.Addon))
 		isSame := holds(b.Addon, m.Release) || overlay != nil && releaseName(b.Addon) == m.Name && overlay.Namespace == m.Namespace
 		switch {
 		case isOpen && releaseName(b.Addon) == m.Name:
@@ -106,8 +107,6 @@ func (r *run) overlayBefore(environment, name string) *manifests.Addon {
 	}
 	return nil
 }
-
-func isEnabled(a manifests.Addon) bool { return a.Enabled == nil || *a.Enabled }
 
 // newBase returns the entry with what all members share, and of the rest what most of them have.
 func (r *run) newBase(name string, members []member) (base, error) {
@@ -154,7 +153,7 @@ func (r *run) addOverlay(b base, m member) error {
 		return nil
 	}
 	overlay := manifests.Addon{Name: b.Name}
-	if m.Disabled == isEnabled(b.Addon) {
+	if m.Disabled == setfile.IsEnabled(b.Addon) {
 		overlay.Enabled = new(!m.Disabled)
 	}
 	if m.Namespace != cmp.Or(b.Namespace, "default") {

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/internal/setfile"
 	"example.com/kubectl-addons/manifests"
 )
@@ -42,6 +44,21 @@ type Secret struct {
 	Text string
 	// Unknown says that the text could not be read.
 	Unknown bool
+}
+
+// Mark replaces each value for which secret returns true.
+func Mark(values map[string]any, secret func(at object.Pointer, value any) (Secret, bool)) {
+	object.Walk(values, func(at object.Place, value any) bool {
+		if marked, isSecret := secret(at.Exact, value); isSecret {
+			at.Exact.Set(values, marked)
+		}
+		return true
+	})
+}
+
+// Dotted spells a value's place as Helm's users do.
+func Dotted(at object.Pointer) string {
+	return object.UnescapeStep(strings.ReplaceAll(string(at)[1:], "/", "."))
 }
 
 // LargeNumberAdvice is for an integer of seven digits or more, which Helm keeps one only when it comes from --set.

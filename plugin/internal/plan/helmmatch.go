@@ -139,7 +139,7 @@ func (m helmMatcher) match(ctx context.Context, h helmrelease.History) helmMatch
 			taken = append(taken, id)
 			match.Addons = append(match.Addons, change.Addon.ID())
 			match.exposed = match.exposed || id.GroupKind() != object.Namespace
-			match.flux = cmp.Or(match.flux, fluxOwner(u))
+			match.flux = cmp.Or(match.flux, helmrelease.FluxOwner(u))
 		}
 	}
 	if len(content.objects) == 0 {
@@ -289,14 +289,4 @@ func weightOf(id object.ID) weight {
 		return workloadWeight
 	}
 	return ordinaryWeight
-}
-
-// fluxOwner reads the labels that Flux's helm-controller adds to every object of a release.
-func fluxOwner(u *unstructured.Unstructured) object.ID {
-	const group = "helm.toolkit.fluxcd.io"
-	labels := u.GetLabels()
-	if labels[group+"/name"] == "" {
-		return object.ID{}
-	}
-	return object.ID{Group: group, Kind: "HelmRelease", Namespace: labels[group+"/namespace"], Name: labels[group+"/name"]}
 }

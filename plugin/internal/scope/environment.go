@@ -116,12 +116,7 @@ func describeContext(context string) string {
 
 // environmentOfContext returns "" for a context that belongs to none.
 func environmentOfContext(set manifests.Set, context string) (string, error) {
-	var names []string
-	for _, e := range set.Environments {
-		if context != "" && slices.ContainsFunc(e.Contexts, func(pattern string) bool { return variables.MatchContext(pattern, context) }) {
-			names = append(names, e.Name)
-		}
-	}
+	names := variables.EnvironmentsOf(set, context)
 	if len(names) > 1 {
 		return "", report.Refuse(report.EnvironmentNotChosen, "", "the context %q matches the `contexts` of %s: change them in %s, so that it matches only one",
 			context, strings.Join(names, " and "), manifests.SetFile)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"example.com/kubectl-addons/internal/redact"
 	"example.com/kubectl-addons/manifests"
@@ -291,7 +292,7 @@ func installableFolders(top tree.Place) (folders []string) {
 
 // marksFolder reports a file that makes its folder a chart or a kustomization.
 func marksFolder(name string) bool {
-	return slices.Contains([]string{"Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
+	return path.Base(name) == "Chart.yaml" || slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
 func isArchive(address string) bool {

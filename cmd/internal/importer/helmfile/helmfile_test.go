@@ -63,7 +63,7 @@ func secretsOf(r importer.Release) (paths []string) {
 	object.Walk(r.Values, func(at object.Place, value any) bool {
 		if secret, isSecret := value.(importer.Secret); isSecret {
 			at.Exact.Set(r.Values, secret.Text)
-			paths = append(paths, dotted(at.Exact))
+			paths = append(paths, importer.Dotted(at.Exact))
 		}
 		return true
 	})

@@ -25,28 +25,14 @@ var (
 	fetchedKey = regexp.MustCompile(`([\w./-]+)["']?: +[^:\n]*(?:ref\+\w+://|fetchSecretValue|expandSecretRefs)`)
 )
 
-// mark replaces each value for which secret returns true.
-func mark(values map[string]any, secret func(at object.Pointer, value any) (importer.Secret, bool)) {
-	object.Walk(values, func(at object.Place, value any) bool {
-		if marked, isSecret := secret(at.Exact, value); isSecret {
-			at.Exact.Set(values, marked)
-		}
-		return true
-	})
-}
-
-func dotted(at object.Pointer) string {
-	return object.UnescapeStep(strings.ReplaceAll(string(at)[1:], "/", "."))
-}
-
 // markAll is for values from `secrets`. Only text can be a variable.
 func (e *evaluation) markAll(r release, values map[string]any) {
-	mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
+	importer.Mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
 		switch value := value.(type) {
 		case string:
 			return importer.Secret{Text: value}, value != ""
 		case bool, int64, float64:
-			e.omit("the secret "+dotted(at), r.Name, "only text can be a secret variable, so this number or boolean is written into the values, unless its key says that it is a password")
+			e.omit("the secret "+importer.Dotted(at), r.Name, "only text can be a secret variable, so this number or boolean is written into the values, unless its key says that it is a password")
 		}
 		return importer.Secret{}, false
 	})
@@ -78,7 +64,7 @@ func (e *evaluation) readSecrets(s *state, r release, name string) (map[string]a
 			cut := strings.LastIndex(string(at.Exact), "/")
 			parent, _ := at.Exact[:cut].Get(values).(map[string]any)
 			delete(parent, object.UnescapeStep(string(at.Exact[cut+1:])))
-			e.omit(dotted(at.Exact), r.Name, "it is an encrypted number or boolean; write it into the values")
+			e.omit(importer.Dotted(at.Exact), r.Name, "it is an encrypted number or boolean; write it into the values")
 		}
 		return true
 	})
@@ -103,7 +89,7 @@ func (r *reader) decrypt(s *state, name string) (map[string]any, error) {
 
 // markReferences is for those that helmfile looks up only when it installs.
 func (e *evaluation) markReferences(s *state, values map[string]any) {
-	mark(values, func(_ object.Pointer, value any) (importer.Secret, bool) {
+	importer.Mark(values, func(_ object.Pointer, value any) (importer.Secret, bool) {
 		text, _ := value.(string)
 		switch {
 		case !reference.MatchString(text):
@@ -151,7 +137,7 @@ func (e *evaluation) markFromTemplate(name string, values map[string]any) {
 		return
 	}
 	fetched, template := fetchedKeys(name), textOf(name)
-	mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
+	importer.Mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
 		text, _ := value.(string)
 		isFetched := slices.ContainsFunc(fetched, func(key string) bool { return strings.HasSuffix(string(at), "/"+object.EscapeStep(key)) })
 		isFromSecret := text != "" && e.hasSecret(text) && (importer.IsDistinctive(text) || !spellsOut(template, at, text))
@@ -180,9 +166,9 @@ func (e *evaluation) markSets(s *state, r release, values map[string]any) {
 			}
 		}
 	}
-	mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
+	importer.Mark(values, func(at object.Pointer, value any) (importer.Secret, bool) {
 		text, _ := value.(string)
-		isThere := slices.ContainsFunc(secrets[text], func(name string) bool { return strings.HasPrefix(dotted(at), name) })
+		isThere := slices.ContainsFunc(secrets[text], func(name string) bool { return strings.HasPrefix(importer.Dotted(at), name) })
 		return importer.Secret{Text: text}, (isThere || secrets[text] != nil && importer.IsDistinctive(text)) && !reference.MatchString(text)
 	})
 }

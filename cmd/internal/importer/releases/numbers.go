@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/cmd/internal/importer"
 	"example.com/kubectl-addons/internal/object"
 )
 
@@ -26,7 +27,7 @@ func largeNumbers(values map[string]any, objects []*unstructured.Unstructured) (
 	object.Walk(values, func(at object.Place, value any) bool {
 		digits, _ := json.Marshal(value)
 		if largeNumber.Match(digits) && strings.Contains(texts.String(), string(digits)) {
-			paths = append(paths, object.UnescapeStep(strings.ReplaceAll(string(at.Exact)[1:], "/", ".")))
+			paths = append(paths, importer.Dotted(at.Exact))
 		}
 		return true
 	})

@@ -146,8 +146,8 @@ func (f *Found) add(ctx context.Context, release *helmrelease.Release, finder *f
 
 func engineOf(objects []*unstructured.Unstructured) string {
 	for _, u := range objects {
-		if labels := u.GetLabels(); labels["helm.toolkit.fluxcd.io/name"] != "" {
-			return labels["helm.toolkit.fluxcd.io/namespace"] + "/" + labels["helm.toolkit.fluxcd.io/name"]
+		if owner := helmrelease.FluxOwner(u); owner.Name != "" {
+			return owner.Namespace + "/" + owner.Name
 		}
 	}
 	return ""

@@ -42,24 +42,9 @@ func markSecrets(values map[string]any, objects []*unstructured.Unstructured) ma
 		}
 		return slices.ContainsFunc(hidden, holds) && !strings.Contains(public.String(), text)
 	}
-	mark(values, isSecret)
+	importer.Mark(values, func(_ object.Pointer, value any) (importer.Secret, bool) {
+		text, isText := value.(string)
+		return importer.Secret{Text: text}, isText && isSecret(text)
+	})
 	return values
-}
-
-func mark(value any, isSecret func(string) bool) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, inner := range value {
-			value[key] = mark(inner, isSecret)
-		}
-	case []any:
-		for i, inner := range value {
-			value[i] = mark(inner, isSecret)
-		}
-	case string:
-		if isSecret(value) {
-			return importer.Secret{Text: value}
-		}
-	}
-	return value
 }
