@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/advice"
 	"example.com/kubectl-addons/internal/suggest"
 	"example.com/kubectl-addons/internal/yamlfile"
 	"example.com/kubectl-addons/lock"
@@ -160,10 +161,7 @@ func (w *Workspace) withOwnRecipes(c Catalog) (Catalog, error) {
 // Read its files with [lock.File.Read].
 func (w *Workspace) Locked(a Addon) (*lock.Addon, error) {
 	entry := w.Lock.Find(a.ID())
-	command := "kubectl addons vendor"
-	if w.Environment != "" {
-		command += " -e " + w.Environment
-	}
+	command := advice.Vendor(w.Environment)
 	switch {
 	case w.Environment == "" && len(w.Set.Environments) > 0:
 		return nil, w.Set.chooseEnvironment()

@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +71,20 @@ func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool,
 	return c, nil
 }
 
+// connectAndNarrow is for a verb that reads no vendored file. It returns the workspace for the cluster's environment.
+func connectAndNarrow(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options) (*connection, *manifests.Workspace, error) {
+	c, err := connect(ctx, config, o, o.DryRun == "")
+	if err != nil {
+		return nil, nil, err
+	}
+	w, err = c.narrow(w, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	announceEnvironment(c.environment, c.reporter)
+	return c, w, nil
+}
+
 // connectAndLoad returns the workspace as an install is to plan it, with every variable settled.
 func connectAndLoad(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
 	c, workspace, err := connectAndRead(ctx, config, w, o, mayWrite)
@@ -129,7 +142,7 @@ func resolve(w *manifests.Workspace, addons []*addon.Addon, inv *inventory.Inven
 	for _, secret := range settings.Secrets {
 		reporter.Hide(secret)
 	}
-	return scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment, All: addons, Settings: settings, Origin: cmp.Or(o.Origin, w.Dir)}
+	return scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment, All: addons, Settings: settings, Origin: o.originOf(w)}
 }
 
 // carryOut refuses, shows or executes a plan, as the plan and the options say.

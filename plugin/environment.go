@@ -69,13 +69,16 @@ func (c *connection) narrow(w *manifests.Workspace, o Options) (*manifests.Works
 	if err != nil {
 		return nil, err
 	}
-	c.origin = cmp.Or(o.Origin, w.Dir)
+	c.origin = o.originOf(w)
 	c.environment, err = scope.ChooseEnvironment(w.Set, c.cluster.Inventory, request)
 	if err != nil {
 		return nil, err
 	}
 	return w.ForEnvironment(c.environment.Name)
 }
+
+// originOf says where the workspace is kept.
+func (o Options) originOf(w *manifests.Workspace) string { return cmp.Or(o.Origin, w.Dir) }
 
 func announceEnvironment(e scope.Environment, reporter *report.Reporter) {
 	if e.Name != "" {

@@ -40,15 +40,10 @@ func HandOver(ctx context.Context, config *rest.Config, w *manifests.Workspace, 
 	if o.DryRun != "" && o.DryRun != DryRunServer {
 		return nil, errors.New("a hand-over is checked against the cluster: pass --dry-run=server")
 	}
-	c, err := connect(ctx, config, o, o.DryRun == "")
+	c, w, err := connectAndNarrow(ctx, config, w, o)
 	if err != nil {
 		return nil, err
 	}
-	w, err = c.narrow(w, o)
-	if err != nil {
-		return nil, err
-	}
-	announceEnvironment(c.environment, c.reporter)
 	exported := map[string][]plan.FluxObject{}
 	for id, objects := range r.Addons {
 		exported[id] = nil

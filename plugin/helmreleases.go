@@ -55,7 +55,7 @@ func (v view) helmReleases(retirements []execute.Retirement) []HelmRelease {
 			release.Error = v.reporter.Redact(r.Err.Error())
 		}
 		for _, found := range r.Leftovers {
-			holdsData := object.HoldsData(found.GroupKind()) || object.MarkedKeep(found.Live.Object)
+			holdsData := object.IsData(found.GroupKind(), found.Live.Object)
 			release.Leftovers = append(release.Leftovers, Leftover{ObjectRef: ObjectRef(found.ID), HoldsData: holdsData})
 		}
 		releases = append(releases, release)

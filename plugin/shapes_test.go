@@ -49,7 +49,7 @@ func TestAStrayFieldThatOnlyTheClusterKnowsGetsItsPatch(t *testing.T) {
 		items: {type: object, required: [name], properties: {name: {type: string}}}}`))
 	w.ref(widget("w"))
 	w.refused(w.set(with("name: app", widgetWith("{jobs: [{name: a}, {name: b, stray.key: 1}]}"))), noWait,
-		`target: {kind: Widget, name: "w"}`, `{op: remove, path: "/spec/jobs/1/stray.key"}`)
+		`target: {kind: "Widget", name: "w", namespace: "NS"}`, `{op: remove, path: "/spec/jobs/1/stray.key"}`)
 }
 
 func TestABadValueIsRefusedBeforeAnyWrite(t *testing.T) {

@@ -34,15 +34,10 @@ func Uninstall(ctx context.Context, config *rest.Config, w *manifests.Workspace,
 		}
 		return view{reporter: o.reporter(), dryRun: DryRunClient}.outline(p), nil
 	}
-	c, err := connect(ctx, config, o, o.DryRun == "")
+	c, w, err := connectAndNarrow(ctx, config, w, o)
 	if err != nil {
 		return nil, err
 	}
-	w, err = c.narrow(w, o)
-	if err != nil {
-		return nil, err
-	}
-	announceEnvironment(c.environment, c.reporter)
 	p, err := plan.Uninstall(ctx, scope.Workspace{Set: w.Set, Lock: w.Lock, Environment: w.Environment}, c.cluster, plan.Connected{Client: c.client}, request)
 	if err != nil {
 		return nil, err

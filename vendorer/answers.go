@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/advice"
 	"example.com/kubectl-addons/internal/capability"
 	"example.com/kubectl-addons/vendorer/internal/sources"
 )
@@ -41,7 +42,7 @@ func (r *run) warnOfStaleAskers() {
 		if m.job != nil {
 			continue
 		}
-		command := r.vendorCommand() + " "
+		command := advice.Vendor(r.workspace.Environment) + " "
 		if m.questioned {
 			command += "--update " // its entry does not show that it is stale
 		}
@@ -57,7 +58,7 @@ func (r *run) warnOfFailedSiblings() {
 		switch id := m.addon.ID(); {
 		case m.unreadable != nil:
 			cmp.Or(m.job, r.jobs[0]).warn("%s could not be built, so it is not known whether its chart asks for an API that is new to the set; "+
-				"`%s --update %[1]s` finds out: %[3]s", id, r.vendorCommand(), firstLine(m.unreadable))
+				"`%s --update %[1]s` finds out: %[3]s", id, advice.Vendor(r.workspace.Environment), firstLine(m.unreadable))
 		case m.err != nil && m.job == nil:
 			r.jobs[0].warn("%s could not be built, so only the APIs of its vendored files were taken into account: %s", id, firstLine(m.err))
 		}

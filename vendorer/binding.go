@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-addons/internal/advice"
 	"example.com/kubectl-addons/lock"
 	"example.com/kubectl-addons/vendorer/internal/image"
 	"example.com/kubectl-addons/vendorer/internal/sources"
@@ -84,15 +85,15 @@ func (j *job) checkModels() error {
 			present = append(present, name)
 		}
 	}
-	advice := "put back the old names, and rename one environment at a time, with `kubectl addons vendor` after each"
+	remedy := "put back the old names, and rename one environment at a time, with `kubectl addons vendor` after each"
 	switch {
 	case j.workspace.Environment == "":
-		advice = "put `environments` back with only the one to keep, and run `kubectl addons vendor` before you remove it"
+		remedy = "put `environments` back with only the one to keep, and run `kubectl addons vendor` before you remove it"
 	case len(present) > 0:
-		advice = fmt.Sprintf("choose one, as in `kubectl addons promote %s %s %s`", present[len(present)-1], j.workspace.Environment, j.addon.ID())
+		remedy = fmt.Sprintf("choose one, as in `kubectl addons promote %s %s %s`", present[len(present)-1], j.workspace.Environment, j.addon.ID())
 	}
 	return fmt.Errorf("it has no pins of its own yet, and %s have different versions, commits or digests. To get theirs, %s. To get the newest, run `%s --update %s`",
-		strings.Join(names, ", "), advice, j.vendorCommand(), j.addon.ID())
+		strings.Join(names, ", "), remedy, advice.Vendor(j.workspace.Environment), j.addon.ID())
 }
 
 // pinsDiffer reports whether two entries answer the same question in different ways.

@@ -59,11 +59,3 @@ func (r *run) job(id string) *job {
 	}
 	return nil
 }
-
-// vendorCommand is for advice, which must leave the other environments alone.
-func (r *run) vendorCommand() string {
-	if r.workspace.Environment == "" {
-		return "kubectl addons vendor"
-	}
-	return "kubectl addons vendor -e " + r.workspace.Environment
-}

@@ -328,6 +328,7 @@ func (r cloudRig) variables(t *testing.T) {
 		u.run(0, "diff", "--set", `KEY=hunter"1`),
 		u.run(1, "diff", "--set", "KEY=hunter'2"),
 	}
+	wantText(t, u.run(2, "install").stderr, "KEY was given last time")
 	if text := fmt.Sprint(outputs); strings.Contains(text, "hunter") {
 		t.Errorf("a secret is in %s", text)
 	}

@@ -232,7 +232,7 @@ func TestABillOfMaterials(t *testing.T) {
 		u.write(map[string]string{"addons.lock": strings.Replace(u.read("addons.lock"), entry, "", 1), "own/templates/a.yaml": podTemplate("own", "busybox:2", "")})
 		got := u.run(0, "sbom")
 		wantText(t, got.stdout, digest)
-		wantText(t, got.stderr, "own/templates/a.yaml changed since it was vendored")
+		wantText(t, got.stderr, "own/templates/a.yaml changed since addon/own was vendored")
 	})
 }
 

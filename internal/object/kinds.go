@@ -45,3 +45,8 @@ var DataKinds = []schema.GroupKind{CRD, Namespace, Volume, Claim}
 
 // HoldsData reports whether gk is one of DataKinds.
 func HoldsData(gk schema.GroupKind) bool { return slices.Contains(DataKinds, gk) }
+
+// IsData reports an object that is data by its kind, or that Helm's annotation keeps.
+func IsData(gk schema.GroupKind, fields map[string]any) bool {
+	return HoldsData(gk) || MarkedKeep(fields)
+}

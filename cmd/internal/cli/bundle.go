@@ -49,11 +49,7 @@ A bundle holds one environment, and no file, value or image of the others.`,
 			if err != nil {
 				return err
 			}
-			w, err := a.workspace()
-			if err != nil {
-				return err
-			}
-			w, err = a.oneEnvironment(w)
+			w, err := a.workspaceOfOneEnvironment()
 			if err != nil {
 				return err
 			}

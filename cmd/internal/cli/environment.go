@@ -43,6 +43,14 @@ func (a *app) environmentNames(string) []string {
 	return w.Set.EnvironmentNames()
 }
 
+func (a *app) workspaceOfOneEnvironment() (*manifests.Workspace, error) {
+	w, err := a.workspace()
+	if err != nil {
+		return nil, err
+	}
+	return a.oneEnvironment(w)
+}
+
 // oneEnvironment narrows a workspace for a verb that needs one environment, and has no cluster to ask.
 func (a *app) oneEnvironment(w *manifests.Workspace) (*manifests.Workspace, error) {
 	if names := w.Set.EnvironmentNames(); a.environment == "" && len(names) == 1 {

@@ -36,11 +36,7 @@ first. Addons that are not in FILE stay with install.`,
 			if err := f.complete(cmd, nil); err != nil {
 				return err
 			}
-			w, err := a.workspace()
-			if err != nil {
-				return err
-			}
-			w, err = a.oneEnvironment(w)
+			w, err := a.workspaceOfOneEnvironment()
 			if err != nil {
 				return err
 			}

@@ -117,10 +117,7 @@ func warningsOf(w *manifests.Workspace, a *addon) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s: the image %s is not pinned, so its digest is not known", a.ID(), image.Name))
 		}
 	}
-	for _, name := range vendored.EditedSources(w.FS, a.locked) {
-		warnings = append(warnings, fmt.Sprintf("%s changed since it was vendored, and this lists what was vendored: run `kubectl addons vendor`", name))
-	}
-	return warnings
+	return append(warnings, vendored.WarningsOfEdits(w, a.locked)...)
 }
 
 // Images returns each pinned image once, in order.

@@ -21,7 +21,7 @@ func (o *Object) RunsToEnd() bool { return object.RunsToEnd(o.GroupKind()) }
 
 // DeletedWhen reports whether a hook has that delete policy. What holds data, or is marked keep, is never deleted as a hook.
 func (o *Object) DeletedWhen(policy string) bool {
-	return object.DeletedWhen(o.Fields(), policy) && !object.HoldsData(o.GroupKind()) && !object.MarkedKeep(o.Fields())
+	return object.DeletedWhen(o.Fields(), policy) && !object.IsData(o.GroupKind(), o.Fields())
 }
 
 // Lasts reports an object that is meant to stay: an ordinary one, or a hook that neither ends nor is deleted after its phase.

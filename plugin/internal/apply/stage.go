@@ -40,6 +40,9 @@ func Stage(gk schema.GroupKind) int {
 	return configuration
 }
 
+// IsDefinition reports a kind of the first stage, which other objects cannot be written without.
+func IsDefinition(gk schema.GroupKind) bool { return Stage(gk) == definitions }
+
 // PrecedesWorkloads reports a kind that runs nothing, and that pods may need.
 func PrecedesWorkloads(gk schema.GroupKind) bool { return Stage(gk) < workloads }
 

@@ -25,7 +25,7 @@ func IsData(found snapshot.Found) bool {
 	if controller != nil && object.Builtin(found.Group) && slices.Contains(generatedKinds, found.Kind) {
 		return false
 	}
-	return object.HoldsData(found.GroupKind()) || object.MarkedKeep(found.Live.Object)
+	return object.IsData(found.GroupKind(), found.Live.Object)
 }
 
 // isEphemeral reports the claim of a pod's ephemeral volume. That is scratch space, which goes with each such pod anyway.

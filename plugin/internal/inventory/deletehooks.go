@@ -125,11 +125,10 @@ func (h *DeleteHooks) pack() []byte {
 
 // SaveDeleteHooks stores the hooks of an addon that has a record, or with nil deletes those that are stored.
 func (s *Store) SaveDeleteHooks(ctx context.Context, addon string, hooks *DeleteHooks) error {
-	location := Location{Namespace: s.namespace}
-	ref := location.DeleteHooksRef(addon)
+	ref := s.location.DeleteHooksRef(addon)
 	live, err := s.client.Get(ctx, ref, kube.Metadata)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", location.DeleteHooksID(addon), err)
+		return fmt.Errorf("reading %s: %w", s.location.DeleteHooksID(addon), err)
 	}
 	s.mu.Lock()
 	s.stored[ref.Name] = live
@@ -142,7 +141,7 @@ func (s *Store) SaveDeleteHooks(ctx context.Context, addon string, hooks *Delete
 	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: nameOf(addon), UID: record.GetUID()}
 	return s.apply(ctx, ref, kube.From(&corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: metav1.ObjectMeta{Name: ref.Name, Namespace: s.namespace, OwnerReferences: []metav1.OwnerReference{owner}},
+		ObjectMeta: metav1.ObjectMeta{Name: ref.Name, Namespace: s.location.Namespace, OwnerReferences: []metav1.OwnerReference{owner}},
 		Data:       map[string][]byte{"format": []byte(deleteHooksFormat), deleteHooksKey: hooks.pack()},
 	}))
 }

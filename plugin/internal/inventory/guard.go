@@ -2,19 +2,14 @@ package inventory
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/singleflight"
-
-	"example.com/kubectl-addons/plugin/internal/kube"
 )
 
 // guard asks the server, before each write, who holds the Lease. A clock cannot tell: it stands still in a paused machine.
 type guard struct {
-	client    *kube.Client
-	namespace string
-	holder    string
+	lease *Lease
 	// run ends when the Lease is lost, and lose ends it.
 	run  context.Context
 	lose context.CancelCauseFunc
@@ -41,17 +36,14 @@ func (g *guard) check(ctx context.Context) error {
 }
 
 func (g *guard) ask() error {
-	lease, err := g.client.Get(g.run, LeaseRef(g.namespace), kube.Whole)
-	if err == nil && holderOf(lease) != g.holder {
-		g.lose(errLeaseLost(g.namespace))
+	held, err := g.lease.isHeld(g.run)
+	if err == nil && !held {
+		g.lose(errLeaseLost(g.lease.Namespace))
 	}
 	if g.run.Err() != nil {
 		return context.Cause(g.run)
 	}
-	if err != nil {
-		return fmt.Errorf("reading the Lease %s/%s: %w", g.namespace, prefix, err)
-	}
-	return nil
+	return err
 }
 
 // isLongAgo asks both clocks, since the monotonic one misses a machine's sleep.

@@ -135,14 +135,19 @@ func (l *Lease) Hold(ctx context.Context, checked *Inventory) (held context.Cont
 
 // Check asks the server whether the Lease is still this run's. It is for a write that must go out after the run was stopped.
 func (l *Lease) Check(ctx context.Context) error {
-	lease, err := l.client.Unqueued().Get(ctx, LeaseRef(l.Namespace), kube.Whole)
-	if err != nil {
-		return fmt.Errorf("reading the Lease %s/%s: %w", l.Namespace, prefix, err)
-	}
-	if holderOf(lease) != l.holder {
+	held, err := l.isHeld(ctx)
+	if err == nil && !held {
 		return fmt.Errorf("lost the Lease %s/%s", l.Namespace, prefix)
 	}
-	return nil
+	return err
+}
+
+func (l *Lease) isHeld(ctx context.Context) (bool, error) {
+	lease, err := l.client.Unqueued().Get(ctx, LeaseRef(l.Namespace), kube.Whole)
+	if err != nil {
+		return false, fmt.Errorf("reading the Lease %s/%s: %w", l.Namespace, prefix, err)
+	}
+	return holderOf(lease) == l.holder, nil
 }
 
 func (l *Lease) checkAgain(ctx context.Context, checked *Inventory) error {
@@ -188,7 +193,7 @@ func (l *Lease) take(ctx context.Context) (held context.Context, release func(),
 		return nil, nil, err
 	}
 	held, cancel := context.WithCancelCause(ctx)
-	l.client.Guard((&guard{client: l.client.Unqueued(), namespace: l.Namespace, holder: l.holder, run: held, lose: cancel}).check)
+	l.client.Guard((&guard{lease: l, run: held, lose: cancel}).check)
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)

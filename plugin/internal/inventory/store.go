@@ -16,8 +16,8 @@ import (
 
 // Store writes the inventory, and knows it as this run has left it. It is safe for concurrent use.
 type Store struct {
-	client    *kube.Client
-	namespace string
+	client   *kube.Client
+	location Location
 
 	mu      sync.Mutex
 	records map[string]*Record
@@ -27,7 +27,7 @@ type Store struct {
 
 // NewStore starts from the inventory as it was read.
 func NewStore(c *kube.Client, found *Inventory) *Store {
-	s := &Store{client: c, namespace: found.Namespace, records: map[string]*Record{}, written: map[string]bool{}, stored: maps.Clone(found.stored)}
+	s := &Store{client: c, location: found.Location, records: map[string]*Record{}, written: map[string]bool{}, stored: maps.Clone(found.stored)}
 	maps.Copy(s.records, found.Addons)
 	maps.Copy(s.records, found.Remains)
 	return s
@@ -86,7 +86,7 @@ func (s *Store) Retire(ctx context.Context, r *Record) error {
 }
 
 func (s *Store) forget(ctx context.Context, addon string) error {
-	if err := s.remove(ctx, kube.ConfigMaps.Ref(s.namespace, nameOf(addon))); err != nil {
+	if err := s.remove(ctx, kube.ConfigMaps.Ref(s.location.Namespace, nameOf(addon))); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -98,7 +98,7 @@ func (s *Store) forget(ctx context.Context, addon string) error {
 
 func (s *Store) write(ctx context.Context, name string, data map[string]string, binary map[string][]byte) error {
 	data["format"] = cmp.Or(data["format"], format)
-	return s.apply(ctx, kube.ConfigMaps.Ref(s.namespace, name), newConfigMap(s.namespace, name, data, binary))
+	return s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), newConfigMap(s.location.Namespace, name, data, binary))
 }
 
 func (s *Store) apply(ctx context.Context, ref kube.Ref, want *unstructured.Unstructured) error {

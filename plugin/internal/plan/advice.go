@@ -1,12 +1,10 @@
 package plan
 
 import (
-	"fmt"
-	"regexp"
-	"strconv"
-
 	"al.essio.dev/pkg/shellescape"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/advice"
 	"example.com/kubectl-addons/plugin/internal/apply"
 	"example.com/kubectl-addons/plugin/internal/kube"
 )
@@ -31,7 +29,12 @@ func patchAdvice(change Change, refusal error) string {
 	if !ok || pointer == "" {
 		return ""
 	}
-	target := fmt.Sprintf("kind: %s, name: %s", change.Kind, strconv.QuoteToASCII(regexp.QuoteMeta(change.Name)))
-	return fmt.Sprintf("\nClient-side apply would drop that field. To do the same, add this to the addon's entry, and vendor again:\n"+
-		"    patches:\n      - target: {%s}\n        patch: |\n          - {op: remove, path: %s}", target, strconv.QuoteToASCII(pointer))
+	var namesakes []*unstructured.Unstructured
+	for _, other := range change.Addon.Objects {
+		if other != change.Object && other.Name == change.Name && other.Kind == change.Kind {
+			namesakes = append(namesakes, &unstructured.Unstructured{Object: other.Fields()})
+		}
+	}
+	patch := advice.Patch(&unstructured.Unstructured{Object: change.Fields()}, namesakes, "{op: remove, path: "+advice.Quote(pointer)+"}")
+	return "\nClient-side apply would drop that field. To do the same, add this to the addon's entry, and vendor again:" + advice.Patches + patch
 }

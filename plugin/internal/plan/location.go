@@ -12,22 +12,18 @@ import (
 
 // access is what can be learnt of the user's right to write before it is known what will be written.
 type access struct {
-	isAdmin bool
-	// err says why the server could not be asked.
-	err error
+	admin adminAnswer
 	// closed is the refusal of a new inventory's namespace.
 	closed *report.Refusal
 }
 
-func askAccess(ctx context.Context, server Server, inv *inventory.Inventory) access {
-	var closed *report.Refusal
+func askAccess(ctx context.Context, server Server, inv *inventory.Inventory) (a access) {
 	var trying sync.WaitGroup
 	if inv.IsEmpty() {
-		trying.Go(func() { closed = tryLocation(ctx, server, inv) })
+		trying.Go(func() { a.closed = tryLocation(ctx, server, inv) })
 	}
-	a := askAdmin(ctx, server)
+	a.admin = askAdmin(ctx, server)
 	trying.Wait()
-	a.closed = closed
 	return a
 }
 
@@ -43,7 +39,7 @@ func (pl planner) checkAccess(ctx context.Context, p *Plan, a access) report.Fin
 			needed.need(ref, "create")
 		}
 	}
-	f := checkPermissions(ctx, pl.server, a, needed)
+	f := checkPermissions(ctx, pl.server, a.admin, needed)
 	f.AddRefusal(a.closed)
 	if p.Found.NeedsLabel() {
 		f.Warn("the cluster's inventory is to be in the namespace %s, for every set; later runs find it by that Namespace's label %s", p.Found.Namespace, inventory.NamespaceLabel)

@@ -95,13 +95,19 @@ func verbsFor(change *Change, atomic bool) []string {
 	return verbs
 }
 
-func askAdmin(ctx context.Context, server Server) access {
+// adminAnswer says whether the user may do anything, or why the server could not be asked.
+type adminAnswer struct {
+	isAdmin bool
+	err     error
+}
+
+func askAdmin(ctx context.Context, server Server) adminAnswer {
 	isAdmin, err := server.Allowed(ctx, "*", kube.Everything)
-	return access{isAdmin: isAdmin, err: err}
+	return adminAnswer{isAdmin: isAdmin, err: err}
 }
 
 // checkPermissions asks the server whether the user may make every planned write. An administrator costs no further request.
-func checkPermissions(ctx context.Context, server Server, a access, needed permissions) (f report.Findings) {
+func checkPermissions(ctx context.Context, server Server, a adminAnswer, needed permissions) (f report.Findings) {
 	if a.err != nil {
 		f.Refuse(report.Unverified, "", "checking your permissions: %v", a.err)
 	}

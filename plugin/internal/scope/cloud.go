@@ -46,14 +46,12 @@ func (s *Scope) CloudAddon(a *addon.Addon) (CloudAddon, *report.Refusal) {
 			if value, ok := variables.Value(declared, given, use.Name); ok {
 				parts = append(parts, use.Name+"="+value)
 			}
-		} else if slices.Contains(s.Settings.Rendering.Withheld, use.Name) {
-			unset[use.Name] = &addon.MissingError{Addon: a.ID(), Variable: use.Name, Withheld: true}
+		} else if err := a.NoValue(use.Name, s.Settings.Rendering); err.Withheld {
+			unset[use.Name] = err
 		}
 	}
 	slices.Sort(parts)
-	variables.Fill(source, variables.Resolve(declared, given, func(name string) {
-		unset[name] = &addon.MissingError{Addon: a.ID(), Variable: name}
-	}))
+	variables.Fill(source, variables.Resolve(declared, given, func(name string) { unset[name] = a.NoValue(name, s.Settings.Rendering) }))
 	inCloud.Source = manifests.Source{}
 	recode(sources, &inCloud.Source)
 

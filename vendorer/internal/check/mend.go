@@ -3,13 +3,13 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/kubectl-addons/internal/advice"
 	"example.com/kubectl-addons/internal/object"
 )
 
@@ -29,10 +29,10 @@ func (p pointer) String() string {
 	return scalar(text)
 }
 
-// scalar writes a value as YAML. Text is always quoted, so that `no` and `010` stay text, and nothing in it can drive a terminal.
+// scalar writes a value as YAML.
 func scalar(v any) string {
 	if text, ok := v.(string); ok {
-		return strconv.QuoteToASCII(text)
+		return advice.Quote(text)
 	}
 	if v == nil {
 		return "null"
@@ -74,7 +74,7 @@ func (c *checker) patches() string {
 		return ""
 	}
 	var b strings.Builder
-	b.WriteString("\nThese patches drop the unknown fields and the repeated or null items. Add them to the addon's entry, after any that it has:\n    patches:")
+	b.WriteString("\nThese patches drop the unknown fields and the repeated or null items. Add them to the addon's entry, after any that it has:" + advice.Patches)
 	for _, u := range c.objects {
 		mends := c.mends[u]
 		if len(mends) == 0 {
@@ -84,40 +84,14 @@ func (c *checker) patches() string {
 		slices.SortFunc(mends, func(a, b mend) int {
 			return cmp.Or(len(b.at)-len(a.at), slices.Compare(a.at, b.at), slices.Compare(a.operations, b.operations))
 		})
-		fmt.Fprintf(&b, "\n      - target: {%s}\n        patch: |", c.target(u))
+		var operations []string
 		// Two workloads behind one Service may ask for the same change to it.
 		for _, m := range slices.CompactFunc(mends, func(a, b mend) bool { return slices.Equal(a.operations, b.operations) }) {
 			for _, op := range m.operations {
-				fmt.Fprintf(&b, "\n          - %s", op)
+				operations = append(operations, string(op))
 			}
 		}
+		b.WriteString(advice.Patch(u, c.objects, operations...))
 	}
 	return b.String()
-}
-
-// target selects u alone. Its fields are regular expressions, and one that is left out matches anything.
-func (c *checker) target(u *unstructured.Unstructured) string {
-	id := object.IDOf(u)
-	text := fmt.Sprintf("kind: %s, name: %s", scalar(regexp.QuoteMeta(id.Kind)), scalar(regexp.QuoteMeta(id.Name)))
-	if id.Namespace != "" {
-		text += ", namespace: " + scalar(regexp.QuoteMeta(id.Namespace))
-	}
-	var hasTwin, inOtherGroup bool
-	for _, other := range c.objects {
-		if other != u && other.GetName() == id.Name && other.GetKind() == id.Kind {
-			hasTwin = hasTwin || object.IDOf(other) == id
-			inOtherGroup = inOtherGroup || object.IDOf(other).Group != id.Group
-		}
-	}
-	if inOtherGroup {
-		text += ", group: " + scalar(cmp.Or(regexp.QuoteMeta(id.Group), "^$"))
-	}
-	if hasTwin {
-		selector := "!" + object.HookAnnotation
-		if event := object.FirstEvent(object.Hook(u.Object)); event != "" {
-			selector = object.HookAnnotation + "=" + event
-		}
-		text += ", annotationSelector: " + scalar(selector)
-	}
-	return text
 }

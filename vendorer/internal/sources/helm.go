@@ -29,19 +29,28 @@ func (s *session) helm(source manifests.HelmSource) ([]*unstructured.Unstructure
 	if err != nil {
 		return nil, err
 	}
-	folder, err := s.chartFolder(source)
+	c, _, err := s.packagedChart(source)
 	if err != nil {
 		return nil, err
 	}
+	s.version = cmp.Or(s.version, c.Metadata.Version)
+	return s.renderChart(c, helm.Release{Name: source.ReleaseName, APIVersions: source.APIVersions, Values: values})
+}
+
+// packagedChart loads a chart with its dependencies, under the packageVersion that the source gives it.
+func (s *session) packagedChart(source manifests.HelmSource) (*chart.Chart, helm.Folder, error) {
+	folder, err := s.chartFolder(source)
+	if err != nil {
+		return nil, folder, err
+	}
 	c, err := s.loadChart(folder, 0)
 	if err != nil {
-		return nil, err
+		return nil, folder, err
 	}
 	if version := s.fill(source.PackageVersion); version != "" {
 		c.Metadata.Version, c.Metadata.AppVersion = version, version
 	}
-	s.version = cmp.Or(s.version, c.Metadata.Version)
-	return s.renderChart(c, helm.Release{Name: source.ReleaseName, APIVersions: source.APIVersions, Values: values})
+	return c, folder, nil
 }
 
 func (s *session) values(source manifests.HelmSource) (values map[string]any, err error) {

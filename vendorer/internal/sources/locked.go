@@ -37,11 +37,8 @@ func (b *Builder) LockedChart(ctx context.Context, addon manifests.Addon, locked
 }
 
 func (s *session) lockedChart(source manifests.HelmSource) (*chart.Chart, error) {
-	folder, err := s.chartFolder(source)
-	if err != nil {
-		return nil, err
-	}
-	c, err := s.loadChart(folder, 0)
+	source.PackageVersion = s.addon.Source.Helm.PackageVersion
+	c, folder, err := s.packagedChart(source)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +47,6 @@ func (s *session) lockedChart(source manifests.HelmSource) (*chart.Chart, error)
 			return nil, fmt.Errorf("the workspace no longer has %s as it was", folder.Place)
 		}
 	}
-	c.Metadata.Version = cmp.Or(s.fill(s.addon.Source.Helm.PackageVersion), c.Metadata.Version)
 	return c, nil
 }
 
