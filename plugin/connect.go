@@ -36,8 +36,12 @@ type connection struct {
 }
 
 // connect takes the snapshot. A run that may write first makes sure that no other is at work.
-// crds are the names of those that the run will look at, if they are known yet.
-func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool, crds ...string) (*connection, error) {
+func connect(ctx context.Context, config *rest.Config, o Options, mayWrite bool) (*connection, error) {
+	return connectReading(ctx, config, o, mayWrite, snapshot.EarlyCRDs{})
+}
+
+// connectReading is connect for a run that knows which CRDs it will look at.
+func connectReading(ctx context.Context, config *rest.Config, o Options, mayWrite bool, crds snapshot.EarlyCRDs) (*connection, error) {
 	if config == nil {
 		return nil, errors.New("no cluster is given: only a client-side dry run works without a config")
 	}
@@ -97,13 +101,20 @@ func connectAndLoad(ctx context.Context, config *rest.Config, w *manifests.Works
 
 // connectAndRead reads the workspace's files while it waits for the cluster, unless only that can tell the environment.
 func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Workspace, o Options, mayWrite bool) (*connection, scope.Workspace, error) {
-	var addons []*addon.Addon
+	var loaded []*addon.Addon
 	var loading sync.WaitGroup
 	proposed, _, _ := narrowOffline(w, o) // narrow has the last word
 	if proposed != nil {
-		loading.Go(func() { addons = addon.LoadAll(proposed) })
+		loading.Go(func() { loaded = addon.LoadAll(proposed) })
 	}
-	c, err := connect(ctx, config, o, mayWrite, certainCRDs(proposed, o)...)
+	crds := snapshot.EarlyCRDs{Names: certainCRDs(proposed, o)}
+	if mayWrite {
+		crds.Absent = func(names []string) {
+			loading.Wait()
+			addon.ParseCRDsAhead(loaded, names)
+		}
+	}
+	c, err := connectReading(ctx, config, o, mayWrite, crds)
 	loading.Wait()
 	if err != nil {
 		return nil, scope.Workspace{}, err
@@ -112,6 +123,7 @@ func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Works
 	if err != nil {
 		return nil, scope.Workspace{}, err
 	}
+	addons := loaded
 	if w != proposed {
 		addons = addon.LoadAll(w)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -138,6 +139,26 @@ func TestTheHistoryOutlastsLostAnswersAndOtherWriters(t *testing.T) {
 	w.wantText(w.field(historyMap, "data"), `"later":true`)
 	// With the inventory's label, earlier releases would take it for a damaged record.
 	w.wantField(historyMap, "metadata.labels", "map[kubectl-addons/history:true]")
+}
+
+func TestARunThatEndsLateLeavesTheNextRunsEntry(t *testing.T) {
+	w := newWorld(t)
+	version := func(v string) *manifests.Workspace {
+		return w.set(with("name: app, version: "+v, configMap("c", "v: "+v)))
+	}
+	var historyWrites atomic.Int32
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, ".history") && historyWrites.Add(1) == 2 {
+			w.remove(lease)
+			if _, err := Install(w.Context(), w.cluster.Config, version("v2"), noWait); err != nil {
+				t.Error(err)
+			}
+		}
+		return next.RoundTrip(r)
+	})
+	r := w.install(version("v1"), noWait)
+	w.wantText(strings.Join(r.Warnings, "\n"), "the history will not say how this run ended: lost the Lease")
+	w.wantHistory("1 install unfinished: app[>v1]=planned", "2 install succeeded: app[v1>v2]=updated")
 }
 
 func TestAHistoryThatCannotBeReadIsLeftAsItIs(t *testing.T) {

@@ -50,16 +50,47 @@ func (w *world) holdCRD(suffix string, patience time.Duration, refuse bool) {
 	})
 }
 
-const webService = "{apiVersion: v1, kind: Service, metadata: {name: web, namespace: NS}, spec: {ports: [{port: 80}]}}"
+const (
+	webService  = "{apiVersion: v1, kind: Service, metadata: {name: web, namespace: NS}, spec: {ports: [{port: 80}]}}"
+	loginSecret = "{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}}"
+)
+
+func TestAmongManyCRDsAServiceWaitsOnlyForItsNamespace(t *testing.T) {
+	w := newWorld(t)
+	hasService, signal := context.WithTimeout(w.Context(), time.Minute)
+	defer signal()
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		switch path := r.URL.Path; {
+		case r.Method != http.MethodPatch || r.URL.Query().Has("dryRun"):
+		case strings.HasSuffix(path, ".filler"):
+			return answer(r, http.StatusBadRequest), nil
+		case strings.HasSuffix(path, w.expand("/namespaces/NS-own")):
+			time.Sleep(300 * time.Millisecond) // a Service that went ahead would be refused
+		case strings.HasSuffix(path, "/configmaps/conf"):
+			<-hasService.Done()
+		case strings.HasSuffix(path, "/services/web"):
+			defer signal()
+		}
+		return next.RoundTrip(r)
+	})
+	namespace := "{apiVersion: v1, kind: Namespace, metadata: {name: NS-own}}"
+	service := strings.Replace(webService, "namespace: NS", "namespace: NS-own", 1)
+	r, _ := w.try(w.set(with("name: app", deployment("web", ""), service, configMap("conf", ""), namespace, crd("v1")), manyCRDs()), noWait)
+	w.wantOutcomes(r, "app=installed filler=failed")
+	if !errors.Is(hasService.Err(), context.Canceled) {
+		t.Error("the Service waited for the ConfigMap")
+	}
+	w.wantOrder("PATCH /namespaces/NS-own", "PATCH /services/web", "PATCH /deployments/web")
+}
 
 func TestAmongManyCRDsWhatRunsNothingGoesBesideThem(t *testing.T) {
 	w := newWorld(t)
-	app := with("name: app, namespace: NS-new", widget("one"), deployment("web", ""), webService, configMap("conf", ""), crd("v1"))
-	w.holdCRD("/services/web", time.Minute, false)
+	app := with("name: app, namespace: NS-new", widget("one"), deployment("web", ""), webService, loginSecret, configMap("conf", ""), crd("v1"))
+	w.holdCRD("/secrets/login", time.Minute, false)
 	r, err := w.try(w.set(app, manyCRDs()), noWait)
 	w.wantError(err, "addon/filler failed")
 	w.wantOutcomes(r, "app=installed filler=failed")
-	w.wantOrder("PATCH /kubectl-addons.addon.app", "POST /namespaces", "PATCH /conf", "PATCH /services/web", "PATCH /deployments/web", "PATCH /widgets/one")
+	w.wantOrder("PATCH /kubectl-addons.addon.app", "POST /namespaces", "PATCH /conf", "PATCH /secrets/login", "PATCH /deployments/web", "PATCH /widgets/one")
 	w.settled(w.set(app, manyCRDs()), Options{NoWait: true, Names: []string{"app"}})
 }
 

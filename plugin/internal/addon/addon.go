@@ -7,10 +7,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -68,6 +68,9 @@ type Object struct {
 	file  lock.File
 	data  []byte
 	parse func() (*unstructured.Unstructured, error)
+
+	parsingAhead sync.Once
+	parsedAhead  atomic.Pointer[unstructured.Unstructured]
 }
 
 // LoadAll loads every addon of the set.
@@ -183,15 +186,9 @@ func newObject(f lock.File, data []byte) *Object {
 	return o
 }
 
-// A CRD takes many times its size while it is parsed, and more at once than there are cores are no faster.
-var parsingCRDs = make(chan struct{}, runtime.GOMAXPROCS(0))
-
-// ownCopy keeps no parsed CRD for others: those are most of a set's size, and few are looked at twice.
 func (o *Object) ownCopy() (*unstructured.Unstructured, error) {
 	if o.GroupKind() == object.CRD {
-		parsingCRDs <- struct{}{}
-		defer func() { <-parsingCRDs }()
-		return vendored.File{File: o.file, Data: o.data}.Object()
+		return o.ownCRD()
 	}
 	u, err := o.parse()
 	return u.DeepCopy(), err

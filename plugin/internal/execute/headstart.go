@@ -22,8 +22,7 @@ func (t *task) mayStartBesideCRDs() bool {
 			return false
 		}
 		// New CRDs and Namespaces go first in any run.
-		isDefinition := w.GroupKind() == object.CRD || w.GroupKind() == object.Namespace
-		if !isDefinition && !w.IsStore && (object.HoldsData(w.GroupKind()) || object.MarkedKeep(w.Want.Object)) {
+		if !apply.IsDefinition(w.GroupKind()) && !w.IsStore && object.IsData(w.GroupKind(), w.Want.Object) {
 			return false
 		}
 	}
@@ -32,36 +31,41 @@ func (t *task) mayStartBesideCRDs() bool {
 
 // startBesideCRDs writes the CRDs, and meanwhile the stages that run nothing, in their order. No object of those needs a CRD.
 func (t *task) startBesideCRDs(ctx context.Context) error {
-	var crds, others []*write
+	var crds, namespaces, services, others []*write
 	for _, w := range t.objects {
-		switch {
-		case w.GroupKind() == object.CRD:
+		switch kind := w.GroupKind(); {
+		case w.applied != nil:
+		case kind == object.CRD:
 			crds = append(crds, w)
-		case apply.PrecedesWorkloads(w.GroupKind()) && w.applied == nil:
+		case kind == object.Namespace:
+			namespaces = append(namespaces, w)
+		case kind == object.Service:
+			services = append(services, w)
+		case apply.PrecedesWorkloads(kind):
 			others = append(others, w)
 		}
 	}
+	if err := t.applyStage(ctx, namespaces); err != nil {
+		return err
+	}
 	// A failure lets the writes that are under way finish, so that the outcome of each is known.
 	g, failed := errgroup.WithContext(context.WithoutCancel(ctx))
-	applyStage := func(stage []*write) error {
-		return kube.Try(stage, func(w *write) error {
-			if failed.Err() != nil {
-				return nil
+	applyUnlessFailed := func(w *write) error {
+		if failed.Err() != nil {
+			return nil
+		}
+		return t.apply(ctx, w)
+	}
+	// The server hands out Services' addresses one at a time, so those wait for nothing, and nothing here waits for them.
+	for _, stages := range [][][]*write{{crds}, {services}, apply.Staged(others)} {
+		g.Go(func() error {
+			for _, stage := range stages {
+				if err := kube.Try(stage, applyUnlessFailed); err != nil {
+					return err
+				}
 			}
-			return t.apply(ctx, w)
+			return nil
 		})
 	}
-	g.Go(func() error { return applyStage(crds) })
-	g.Go(func() error {
-		if err := t.createNamespace(ctx); err != nil {
-			return err
-		}
-		for _, stage := range apply.Staged(others) {
-			if err := applyStage(stage); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 	return g.Wait()
 }

@@ -97,17 +97,14 @@ func (w *write) entry() inventory.Entry {
 }
 
 func (t *task) applyAll(ctx context.Context) error {
-	besideCRDs := t.mayStartBesideCRDs()
-	if !besideCRDs {
-		if err := t.createNamespace(ctx); err != nil {
-			return err
-		}
+	if err := t.createNamespace(ctx); err != nil {
+		return err
 	}
 	// Generated values are stored before any object has them, so that a run that is cut off cannot leave two sets of them.
 	if err := t.applyStage(ctx, slices.DeleteFunc(slices.Clone(t.objects), func(w *write) bool { return !w.IsStore })); err != nil {
 		return err
 	}
-	if besideCRDs {
+	if t.mayStartBesideCRDs() {
 		if err := t.startBesideCRDs(ctx); err != nil {
 			return err
 		}

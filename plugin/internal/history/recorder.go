@@ -78,9 +78,12 @@ func (r *Recorder) Begin(ctx context.Context, source Source) {
 func (r *Recorder) End(ctx context.Context, outcome string, addons map[string]string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
 	defer cancel()
-	if err := r.lease.Check(ctx); err != nil {
-		r.reporter.Warn("the history will not say how this run ended: %v", err)
-		return
+	// A run that succeeded held the Lease for all its changes, and the entry's precondition protects any later run's.
+	if outcome != Succeeded {
+		if err := r.lease.Check(ctx); err != nil {
+			r.reporter.Warn("the history will not say how this run ended: %v", err)
+			return
+		}
 	}
 	run := withOutcomes(r.run, func(a Addon) string {
 		// An addon that had nothing to do, and only lost its turn, is as it was.
@@ -107,7 +110,7 @@ func (r *Recorder) End(ctx context.Context, outcome string, addons map[string]st
 	saving.Wait()
 }
 
-// save is for a caller that has just seen that the Lease is its own. A conflict means that the history was read
+// save writes only over the history as it was read. A conflict means that the history was read
 // before another run ended, that the answer to an earlier attempt was lost, or that the Lease is lost.
 func (r *Recorder) save(ctx context.Context, run Run) error {
 	for attempt := 1; ; attempt++ {

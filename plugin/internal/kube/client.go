@@ -24,8 +24,8 @@ import (
 const Manager = "kubectl-addons"
 
 // Workers bounds the requests in flight, in place of client-go's rate limit.
-// With 32, small writes queue behind CRDs. More than 64 is no faster.
-const Workers = 64
+// With fewer, small writes queue behind CRDs. Past 100 at once, a client has to open another connection.
+const Workers = 96
 
 // Client is safe for concurrent use.
 type Client struct {

@@ -31,14 +31,19 @@ type classifier struct {
 
 // classifyAll returns a change for each ordinary object.
 func (c *classifier) classifyAll(ctx context.Context, observed []snapshot.Observed) map[*addon.Object]*Change {
-	var builtin, custom []snapshot.Observed
+	var builtin, newCRDs, custom []snapshot.Observed
 	for _, o := range observed {
-		if object.Builtin(o.Group) {
+		switch {
+		case o.GroupKind() == object.CRD && o.Live == nil:
+			newCRDs = append(newCRDs, o)
+		case object.Builtin(o.Group):
 			builtin = append(builtin, o)
-		} else {
+		default:
 			custom = append(custom, o)
 		}
 	}
+	// New CRDs take long to parse, which is best done while the server tries the others.
+	builtin = append(builtin, newCRDs...)
 	changes := map[*addon.Object]*Change{}
 	c.changedCRDs = map[*addon.Object]bool{}
 	// What the server can say of a custom resource depends on what happens to its CRD.

@@ -14,15 +14,33 @@ type earlyReads struct {
 	reading sync.WaitGroup
 }
 
-func readCRDsEarly(ctx context.Context, source Source, names []string) *earlyReads {
+// EarlyCRDs are those that will be observed. Listing them takes a server longest, so that starts first.
+type EarlyCRDs struct {
+	Names []string
+	// Absent, if set, gets those of them that the cluster does not have.
+	Absent func(names []string)
+}
+
+func readCRDsEarly(ctx context.Context, source Source, crds EarlyCRDs) *earlyReads {
 	early := &earlyReads{byRef: map[kube.Ref]*kube.Read{}}
 	var reads []*kube.Read
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(crds.Names))) {
 		read := &kube.Read{Ref: kube.CRDs.Ref("", name), Detail: kube.Metadata}
 		early.byRef[read.Ref] = read
 		reads = append(reads, read)
 	}
-	early.reading.Go(func() { source.ReadAll(ctx, reads) })
+	early.reading.Go(func() {
+		source.ReadAll(ctx, reads)
+		var absent []string
+		for _, read := range reads {
+			if read.Object == nil && read.Err == nil {
+				absent = append(absent, read.Ref.Name)
+			}
+		}
+		if crds.Absent != nil {
+			crds.Absent(absent)
+		}
+	})
 	return early
 }
 

@@ -26,8 +26,7 @@ type Request struct {
 	Cloud Cloud
 	// Namespace is the one that the user named for the inventory, or "".
 	Namespace string
-	// CRDs are the names of those that will be observed. Listing them takes a server longest, so that starts first.
-	CRDs []string
+	CRDs      EarlyCRDs
 	// Beside, if set, runs at the same time. If it reports that it waited for another run, all is read again.
 	Beside func(namespace string) (waited bool, err error)
 }
@@ -48,6 +47,7 @@ func Take(ctx context.Context, c *kube.Client, config *rest.Config, r Request) (
 		_ = g.Wait()
 		return nil, err
 	}
+	// Any sooner, another run could begin and end between this list and the look at its Lease.
 	s := &Snapshot{Cloud: r.Cloud, Source: c, early: readCRDsEarly(ctx, c, r.CRDs)}
 	var waited bool
 	g.Go(func() (err error) {
