@@ -50,6 +50,33 @@ addons:
 	}
 }
 
+func TestTextThatKustomizeCannotCarryIsNotExported(t *testing.T) {
+	t.Parallel()
+	const set = `apiVersion: kubectl-addons/v1
+kind: AddonSet
+addons:
+  - {name: plain, source: {manifests: [plain.yaml]}}
+  - name: app
+    source: {manifests: [app.yaml]}
+`
+	const patches = `    patches: [{target: {name: app}, patch: '[{"op": "replace", "path": "/data/motd", "value": "ab"}]'}]`
+	export := []string{"export", "flux", "--repo", "https://git.test/a", "--path", "."}
+	for _, escape := range []string{`\x7f`, `\x85`, `\x9c`, `\uFFFE`} {
+		u := newUser(t)
+		u.write(map[string]string{
+			"addons.yaml": set,
+			"plain.yaml":  `{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {motd: "\e[1m é \uFEFF"}}`,
+			"app.yaml":    `{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {motd: "a` + escape + `b"}}`,
+		})
+		u.run(0, "vendor")
+		wantText(t, u.run(2, export...).stderr, `ConfigMap default/app has a control character at "/data/motd"`, "--exclude addon/app")
+		u.run(0, append(export, "--exclude", "addon/app")...)
+		u.write(map[string]string{"addons.yaml": set + patches})
+		u.run(0, "vendor")
+		u.run(0, export...)
+	}
+}
+
 func TestAStaleExportIsFound(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -184,6 +184,9 @@ func (u *unit) load(r Request, owners owners) error {
 				return err
 			}
 		}
+		if err := u.refuseControlCharacters(o); err != nil {
+			return err
+		}
 		patch := jsonPatch(object.IDOf(o), append(fill.operations(o), unapplied(o)...))
 		owned, err := owners.claim(u, object.IDOf(o), patch)
 		if err != nil {

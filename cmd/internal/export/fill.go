@@ -44,7 +44,7 @@ func newFiller(r Request, a manifests.Addon, locked *lock.Addon) *filler {
 				a.ID(), u.Name, variables.EnvironmentAdvice)
 		}
 		value, ok := resolve(u)
-		if strings.ContainsFunc(value, func(r rune) bool { return r >= 0x7f && r <= 0x9f }) {
+		if strings.ContainsFunc(value, kustomizeCannotCarry) {
 			f.problems[u.Name] = fmt.Sprintf("the value of %s holds a control character that kustomize cannot carry: remove it", u.Name)
 		}
 		return value, ok
