@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -98,6 +99,9 @@ func (inv *Inventory) decode(cm *corev1.ConfigMap) error {
 
 func nameOf(addon string) string { return prefix + "." + strings.Replace(addon, "/", ".", 1) }
 
+// A new writer takes a megabyte, and far longer than a record's compression.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 func packObjects(r *Record) ([]byte, error) {
 	list := make([]stored, 0, len(r.Objects))
 	for id, e := range r.Objects {
@@ -107,7 +111,9 @@ func packObjects(r *Record) ([]byte, error) {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	var packed bytes.Buffer
-	zw := gzip.NewWriter(&packed)
+	zw := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(zw)
+	zw.Reset(&packed)
 	if err := json.NewEncoder(zw).Encode(list); err != nil {
 		return nil, err
 	}
