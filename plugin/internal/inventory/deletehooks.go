@@ -115,13 +115,7 @@ func (h *DeleteHooks) encode() []byte {
 	return data
 }
 
-func (h *DeleteHooks) pack() []byte {
-	var packed bytes.Buffer
-	zw := gzip.NewWriter(&packed)
-	_, _ = zw.Write(h.encode()) // it writes to memory
-	_ = zw.Close()
-	return packed.Bytes()
-}
+func (h *DeleteHooks) pack() []byte { return gzipped(h.encode()) }
 
 // SaveDeleteHooks stores the hooks of an addon that has a record, or with nil deletes those that are stored.
 func (s *Store) SaveDeleteHooks(ctx context.Context, addon string, hooks *DeleteHooks) error {

@@ -102,6 +102,16 @@ func nameOf(addon string) string { return prefix + "." + strings.Replace(addon, 
 // A new writer takes a megabyte, and far longer than a record's compression.
 var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
+func gzipped(data []byte) []byte {
+	var packed bytes.Buffer
+	zw := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(zw)
+	zw.Reset(&packed)
+	_, _ = zw.Write(data) // it writes to memory
+	_ = zw.Close()
+	return packed.Bytes()
+}
+
 func packObjects(r *Record) ([]byte, error) {
 	list := make([]stored, 0, len(r.Objects))
 	for id, e := range r.Objects {
@@ -110,15 +120,11 @@ func packObjects(r *Record) ([]byte, error) {
 	slices.SortFunc(list, func(a, b stored) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	var packed bytes.Buffer
-	zw := gzipWriters.Get().(*gzip.Writer)
-	defer gzipWriters.Put(zw)
-	zw.Reset(&packed)
-	if err := json.NewEncoder(zw).Encode(list); err != nil {
+	var text bytes.Buffer
+	if err := json.NewEncoder(&text).Encode(list); err != nil {
 		return nil, err
 	}
-	err := zw.Close()
-	return packed.Bytes(), err
+	return gzipped(text.Bytes()), nil
 }
 
 func indented[T *Record | Cluster | Environments](value T) string {
