@@ -104,10 +104,17 @@ func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Works
 	var loaded []*addon.Addon
 	var loading sync.WaitGroup
 	proposed, _, _ := narrowOffline(w, o) // narrow has the last word
-	if proposed != nil {
-		loading.Go(func() { loaded = addon.LoadAll(proposed) })
-	}
 	crds := snapshot.EarlyCRDs{Names: certainCRDs(proposed, o)}
+	// Until the cluster has answered, any CRD may be new, and there is nothing else to do.
+	connecting, connected := context.WithCancel(ctx)
+	if proposed != nil {
+		loading.Go(func() {
+			loaded = addon.LoadAll(proposed)
+			if mayWrite {
+				addon.ParseCRDsMeanwhile(connecting, loaded, crds.Names)
+			}
+		})
+	}
 	if mayWrite {
 		crds.Absent = func(names []string) {
 			loading.Wait()
@@ -115,6 +122,7 @@ func connectAndRead(ctx context.Context, config *rest.Config, w *manifests.Works
 		}
 	}
 	c, err := connectReading(ctx, config, o, mayWrite, crds)
+	connected()
 	loading.Wait()
 	if err != nil {
 		return nil, scope.Workspace{}, err

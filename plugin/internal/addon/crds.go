@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"context"
 	"runtime"
 	"slices"
 
@@ -15,6 +16,19 @@ const aheadLimit = 8 << 20
 
 // ParseCRDsAhead starts the slowest part of Render for the named CRDs, for a caller that waits for the cluster.
 func ParseCRDsAhead(addons []*Addon, names []string) {
+	crds := crdsToParse(addons, names)
+	// The small ones are left for last, since the cores can share those evenly.
+	slices.Reverse(crds)
+	go parseInTurn(context.Background(), crds)
+}
+
+// ParseCRDsMeanwhile is ParseCRDsAhead for CRDs that may never be rendered. It takes the small ones first, to stop soon after ctx ends.
+func ParseCRDsMeanwhile(ctx context.Context, addons []*Addon, names []string) {
+	go parseInTurn(ctx, crdsToParse(addons, names))
+}
+
+// crdsToParse returns the named CRDs that fit the limit, smallest first.
+func crdsToParse(addons []*Addon, names []string) []*Object {
 	var crds []*Object
 	size := 0
 	for _, a := range addons {
@@ -25,14 +39,18 @@ func ParseCRDsAhead(addons []*Addon, names []string) {
 			}
 		}
 	}
-	// The small ones are left for last, since the cores can share those evenly.
-	slices.SortFunc(crds, func(a, b *Object) int { return len(b.data) - len(a.data) })
-	// One at a time leaves a core for the cluster's answers.
-	go func() {
-		for _, o := range crds {
-			o.parseAhead()
+	slices.SortFunc(crds, func(a, b *Object) int { return len(a.data) - len(b.data) })
+	return crds
+}
+
+// parseInTurn takes one at a time, which leaves a core for the cluster's answers.
+func parseInTurn(ctx context.Context, crds []*Object) {
+	for _, o := range crds {
+		if ctx.Err() != nil {
+			return
 		}
-	}()
+		o.parseAhead()
+	}
 }
 
 func (o *Object) parseAhead() {

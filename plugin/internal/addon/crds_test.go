@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -50,6 +51,22 @@ func TestParsingAheadKeepsOnlyWhatIsNamedAndDueAndFits(t *testing.T) {
 			if isKept := o.parsedAhead.Load() != nil; isKept != (o == ahead) {
 				t.Errorf("%s is kept: %v", o.Name, isKept)
 			}
+		}
+	})
+}
+
+func TestParsingMeanwhileEndsWithTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		early, late := crdOfSize("early", 10), crdOfSize("late", 10)
+		addons := []*Addon{{variants: []*Object{early, late}}}
+		waiting, end := context.WithCancel(t.Context())
+		ParseCRDsMeanwhile(waiting, addons, []string{"early"})
+		synctest.Wait()
+		end()
+		ParseCRDsMeanwhile(waiting, addons, []string{"late"})
+		synctest.Wait()
+		if early.parsedAhead.Load() == nil || late.parsedAhead.Load() != nil {
+			t.Errorf("early: %v, late: %v", early.parsedAhead.Load(), late.parsedAhead.Load())
 		}
 	})
 }
