@@ -83,6 +83,35 @@ func TestAmongManyCRDsAServiceWaitsOnlyForItsNamespace(t *testing.T) {
 	w.wantOrder("PATCH /namespaces/NS-own", "PATCH /services/web", "PATCH /deployments/web")
 }
 
+func TestManyCRDsLetAnotherAddonsServiceGoFirst(t *testing.T) {
+	w := newWorld(t)
+	// The lead begins after the Lease is taken, so a slow machine cannot make it seem too short.
+	var leased atomic.Pointer[time.Time]
+	hasCRD, signal := context.WithTimeout(w.Context(), time.Minute)
+	defer signal()
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		switch path := r.URL.Path; {
+		case r.Method == http.MethodGet || r.URL.Query().Has("dryRun"):
+		case r.Method == http.MethodPost && strings.HasSuffix(path, "/leases"):
+			leased.Store(new(time.Now()))
+		case strings.HasSuffix(path, "/services/web"):
+			<-hasCRD.Done()
+		case strings.HasSuffix(path, w.expand(".NS.filler")):
+			if time.Since(*leased.Load()) < execute.MaxServiceLead {
+				t.Errorf("%s did not wait for the Service", path)
+			}
+			signal()
+			return answer(r, http.StatusBadRequest), nil
+		}
+		return next.RoundTrip(r)
+	})
+	r, _ := w.try(w.set(with("name: app", webService, crd("v1")), manyCRDs()), noWait)
+	w.wantOutcomes(r, "app=installed filler=failed")
+	if !errors.Is(hasCRD.Err(), context.Canceled) {
+		t.Error("a Service that does not get in held up the CRDs for good")
+	}
+}
+
 func TestAmongManyCRDsWhatRunsNothingGoesBesideThem(t *testing.T) {
 	w := newWorld(t)
 	app := with("name: app, namespace: NS-new", widget("one"), deployment("web", ""), webService, loginSecret, configMap("conf", ""), crd("v1"))

@@ -51,6 +51,12 @@ func (t *task) startBesideCRDs(ctx context.Context) error {
 	// A failure lets the writes that are under way finish, so that the outcome of each is known.
 	g, failed := errgroup.WithContext(context.WithoutCancel(ctx))
 	applyUnlessFailed := func(w *write) error {
+		switch w.GroupKind() {
+		case object.CRD:
+			t.lead.await()
+		case object.Service:
+			defer t.lead.count()
+		}
 		if failed.Err() != nil {
 			return nil
 		}

@@ -19,6 +19,7 @@ type rollout struct {
 	awaitsAllCRDs bool
 	// hasManyCRDs says that the run brings more than ManyCRDs new ones, as on a new cluster.
 	hasManyCRDs bool
+	lead        *serviceLead
 }
 
 // rollOut runs every addon as soon as those before it have passed.
@@ -42,6 +43,9 @@ func (r *run) rollOut(ctx context.Context) []*task {
 				"before using others, run `kubectl wait --for=condition=Established crd --all`", newCRDs)
 		}
 	}
+
+	all.lead = startServiceLead(ctx, countLeadingServices(tasks))
+	defer all.lead.end()
 
 	var running sync.WaitGroup
 	for _, t := range tasks {
