@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
@@ -159,6 +160,25 @@ func TestARunThatEndsLateLeavesTheNextRunsEntry(t *testing.T) {
 	r := w.install(version("v1"), noWait)
 	w.wantText(strings.Join(r.Warnings, "\n"), "the history will not say how this run ended: lost the Lease")
 	w.wantHistory("1 install unfinished: app[>v1]=planned", "2 install succeeded: app[v1>v2]=updated")
+}
+
+func TestASlowHistoryTakesNoneOfAnAddonsTime(t *testing.T) {
+	const timeout = 3 * time.Second
+	w := newWorld(t)
+	version := func(v string) *manifests.Workspace { return w.set(with("name: app", configMap("c", "v: "+v))) }
+	w.install(version("a"), noWait)
+	var historyWrites atomic.Int32
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		// Each run writes its entry twice.
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, ".history") && historyWrites.Add(1)%2 == 1 {
+			time.Sleep(timeout + 100*time.Millisecond)
+		}
+		return next.RoundTrip(r)
+	})
+	w.install(version("b"), Options{Timeout: timeout})
+	_, err := Uninstall(w.Context(), w.config, version("b"), Options{Names: []string{"app"}, Confirm: yes, Timeout: timeout})
+	w.check(err)
+	w.wantThere(false, configMap("c", ""))
 }
 
 func TestAHistoryThatCannotBeReadIsLeftAsItIs(t *testing.T) {

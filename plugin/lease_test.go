@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/kubectl-addons/manifests"
+	"example.com/kubectl-addons/plugin/internal/inventory"
 )
 
 // stopped holds up a run's requests from the first that stopsAt matches, as if its process stood still with no clock
@@ -146,4 +147,103 @@ func TestNoWriteFollowsTheLossOfTheLease(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALastRecordThatComesLateLeavesTheNextRunsWork(t *testing.T) {
+	for name, next := range map[string]func(*world){
+		"an install": func(w *world) { w.install(w.set(with("name: app", configMap("other", ""))), noWait) },
+		"an uninstall": func(w *world) {
+			_, err := Uninstall(w.Context(), w.config, w.set(with("name: app", configMap("c", ""))), Options{Names: []string{"app"}, Confirm: yes})
+			w.check(err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			var hasWritten, hasRecorded atomic.Bool
+			var left *inventory.Inventory
+			config := rest.CopyConfig(w.cluster.Config)
+			recorded := make(chan struct{})
+			config.Wrap(func(server http.RoundTripper) http.RoundTripper {
+				return roundTripper(func(r *http.Request) (*http.Response, error) {
+					isRecord := strings.HasSuffix(r.URL.Path, ".addon.app")
+					switch {
+					case !hasWritten.Load():
+						hasWritten.CompareAndSwap(false, r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/c") && !r.URL.Query().Has("dryRun"))
+					case isRecord && hasRecorded.CompareAndSwap(false, true):
+						w.remove(lease)
+						next(w)
+						left = w.inventory()
+						// News of the lost Lease ends the run, so that comes only after a second attempt could have gone out.
+						time.AfterFunc(300*time.Millisecond, func() { close(recorded) })
+					case strings.Contains(r.URL.Path, "/leases/"):
+						select {
+						case <-recorded:
+						case <-time.After(time.Minute):
+							t.Error("the last record waited for the Lease to be read")
+						}
+					}
+					return server.RoundTrip(r)
+				})
+			})
+			_, err := Install(w.Context(), config, w.set(with("name: app", configMap("c", ""))), noWait)
+			w.wantError(err, "lost the Lease")
+			if !w.inventory().Same(left) {
+				t.Errorf("the inventory was %+v, and is %+v", left.Addons["addon/app"], w.inventory().Addons["addon/app"])
+			}
+		})
+	}
+}
+
+func TestARunThatLostItsLeaseAtItsLastObjectFails(t *testing.T) {
+	w := newWorld(t)
+	isObject := func(r *http.Request) bool { return r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/c") }
+	err := w.stopped(w.set(with("name: app", configMap("c", ""))), isObject, func() { w.edit("thief", lease, "{spec: {holderIdentity: thief}}") })
+	w.wantError(err, "lost the Lease")
+}
+
+func TestAnAnswerThatWaitedForTheHistoryCoversNoWrite(t *testing.T) {
+	w := newWorld(t)
+	var hasLease atomic.Bool
+	var first sync.Once
+	roundTrip := make(chan time.Duration, 1)
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		isLease := strings.Contains(r.URL.Path, "/leases") && !r.URL.Query().Has("dryRun")
+		switch sent := time.Now(); {
+		case isLease && r.Method == http.MethodPost:
+			hasLease.Store(true)
+		case isLease && r.Method == http.MethodGet && hasLease.Load():
+			defer first.Do(func() { roundTrip <- time.Since(sent) })
+		case r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, ".history"):
+			select {
+			case took := <-roundTrip:
+				w.edit("thief", lease, "{spec: {holderIdentity: thief}}")
+				time.Sleep(2*took + 500*time.Millisecond)
+			case <-r.Context().Done():
+				t.Error("the Lease was not read beside the history")
+			}
+		}
+		return next.RoundTrip(r)
+	})
+	_, err := w.try(w.set(with("name: app", configMap("c", ""))), noWait)
+	w.wantError(err, "lost the Lease")
+	for _, write := range w.takeWrites() {
+		if !strings.Contains(write, "/leases") && !strings.HasSuffix(write, ".history") {
+			t.Errorf("it sent %s", write)
+		}
+	}
+}
+
+func TestAFirstRecordThatHangsEndsWithTheAddonsTime(t *testing.T) {
+	w := newWorld(t)
+	w.setFault(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if strings.HasSuffix(r.URL.Path, ".addon.app") {
+			<-r.Context().Done()
+			return nil, context.Cause(r.Context())
+		}
+		return next.RoundTrip(r)
+	})
+	r, _ := w.try(w.set(with("name: app", configMap("c", ""))), Options{Timeout: 200 * time.Millisecond})
+	w.wantOutcomes(r, "app=failed")
+	w.wantText(r.Addons[0].Error, "timed out after 200ms")
+	w.wantThere(false, configMap("c", ""))
 }

@@ -161,7 +161,10 @@ func (o Options) request() plan.Request {
 }
 
 func (o Options) execution(lease *inventory.Lease) execute.Options {
-	return execute.Options{NoWait: o.NoWait, Atomic: o.Atomic, Adopt: o.Adopt, Timeout: o.Timeout, AfterTakeover: lease.TakenOver}
+	return execute.Options{
+		NoWait: o.NoWait, Atomic: o.Atomic, Adopt: o.Adopt, Timeout: o.Timeout,
+		AfterTakeover: lease.TakenOver, AwaitOpening: lease.AwaitOpening,
+	}
 }
 
 func (o Options) reporter() *report.Reporter {

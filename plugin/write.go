@@ -30,9 +30,10 @@ func (c *connection) write(ctx context.Context, o Options, run history.Run, cons
 	}
 	defer release()
 	looking.Wait()
-	recorder.Begin(held, source)
+	c.lease.OpenWith(func() { recorder.Begin(held, source) })
 
 	result, err := work(held)
+	c.lease.AwaitOpening()
 	outcomes := map[string]string{}
 	if result != nil {
 		for _, a := range result.Addons {

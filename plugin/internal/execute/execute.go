@@ -30,6 +30,8 @@ type Options struct {
 	AfterTakeover bool
 	// Timeout is for each addon. Zero is the default.
 	Timeout time.Duration
+	// AwaitOpening returns once writes no longer wait for the history. No addon's time runs until then.
+	AwaitOpening func()
 }
 
 // Result is what came of a plan.
@@ -124,6 +126,7 @@ const (
 
 // deadline bounds the work on one addon.
 func (r *run) deadline(ctx context.Context, inCloud bool) (context.Context, context.CancelFunc) {
+	r.AwaitOpening()
 	timeout := cmp.Or(r.Timeout, defaultTimeout)
 	if inCloud {
 		timeout = cmp.Or(r.Timeout, defaultCloudTimeout)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/kubectl-addons/internal/object"
 	"example.com/kubectl-addons/plugin/internal/inventory"
 	"example.com/kubectl-addons/plugin/internal/kube"
@@ -90,13 +92,18 @@ func (t *task) takeTurn(ctx context.Context) (report.Outcome, error) {
 
 // install puts the addon in. The record lists each object before it is written, so a run that is cut off leaves no orphan.
 func (t *task) install(ctx context.Context) error {
+	applies := t.addon.Applies() || t.addon.StoredHooks != nil
+	// The first record asks who holds the Lease while deadline still waits for the history.
+	recording, stop := context.WithCancelCause(ctx)
+	var first errgroup.Group
+	if applies {
+		first.Go(func() error { return t.store.Save(recording, t.record(inventory.Installing)) })
+	}
 	work, cancel := t.deadline(ctx, t.addon.Managed)
 	defer cancel()
-	applies := t.addon.Applies() || t.addon.StoredHooks != nil
-	if applies {
-		if err := t.store.Save(work, t.record(inventory.Installing)); err != nil {
-			return err
-		}
+	context.AfterFunc(work, func() { stop(context.Cause(work)) })
+	if err := first.Wait(); err != nil {
+		return err
 	}
 	err := t.converge(work)
 	if err != nil && work.Err() != nil && errors.Is(err, work.Err()) {
@@ -107,7 +114,7 @@ func (t *task) install(ctx context.Context) error {
 	case err != nil && applies && ctx.Err() == nil:
 		return errors.Join(err, t.store.Save(ctx, t.record(inventory.Failed)))
 	case err == nil && (applies || t.addon.ChangesRecord()):
-		return t.store.Save(ctx, t.record(inventory.Installed))
+		return t.store.SaveLast(ctx, t.record(inventory.Installed))
 	}
 	return err
 }

@@ -137,5 +137,5 @@ func (s *Store) SaveDeleteHooks(ctx context.Context, addon string, hooks *Delete
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{Name: ref.Name, Namespace: s.location.Namespace, OwnerReferences: []metav1.OwnerReference{owner}},
 		Data:       map[string][]byte{"format": []byte(deleteHooksFormat), deleteHooksKey: hooks.pack()},
-	}))
+	}), kube.Write{})
 }

@@ -35,8 +35,22 @@ func (g *guard) check(ctx context.Context) error {
 	}
 }
 
+// OpenWith starts work, and has the client's writes wait for its end. The first asks who holds the Lease meanwhile.
+// Call it while no write is under way.
+func (l *Lease) OpenWith(work func()) { l.opening.Go(work) }
+
+// AwaitOpening returns when the work of OpenWith has ended.
+func (l *Lease) AwaitOpening() { l.opening.Wait() }
+
 func (g *guard) ask() error {
+	asked := time.Now()
 	held, err := g.lease.isHeld(g.run)
+	roundTrip := time.Since(asked)
+	g.lease.AwaitOpening()
+	// An answer that has waited for longer than it took is out of date.
+	if err == nil && held && time.Since(asked) > 2*roundTrip {
+		held, err = g.lease.isHeld(g.run)
+	}
 	if err == nil && !held {
 		g.lose(errLeaseLost(g.lease.Namespace))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,8 @@ type Lease struct {
 	stored *unstructured.Unstructured
 	// TakenOver says that the last holder did not let go. Requests of its may still be on their way.
 	TakenOver bool
+	// opening is the work that the first write waits for.
+	opening sync.WaitGroup
 }
 
 func newLease(namespace string, spec coordinationv1.LeaseSpec) *unstructured.Unstructured {

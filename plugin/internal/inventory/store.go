@@ -48,12 +48,30 @@ func (s *Store) Written(addon string) bool {
 }
 
 // Save writes one addon's record.
-func (s *Store) Save(ctx context.Context, r *Record) error {
+func (s *Store) Save(ctx context.Context, r *Record) error { return s.save(ctx, r, kube.Write{}) }
+
+// SaveLast is Save for a record that tells only of what the run has done. Over the run's own earlier record, it is written
+// while the Lease is read, and not after. If another run has changed the record since, the precondition stops the write.
+func (s *Store) SaveLast(ctx context.Context, r *Record) error {
+	if !s.Written(r.Addon) {
+		return s.Save(ctx, r)
+	}
+	var leaseErr error
+	var asking sync.WaitGroup
+	asking.Go(func() { leaseErr = s.client.MayWrite(ctx) })
+	err := s.save(ctx, r, kube.Write{Unguarded: true})
+	asking.Wait()
+	return cmp.Or(leaseErr, err)
+}
+
+func (s *Store) save(ctx context.Context, r *Record, w kube.Write) error {
 	objects, err := packObjects(r)
 	if err != nil {
 		return err
 	}
-	if err := s.write(ctx, nameOf(r.Addon), map[string]string{"format": r.format(), "addon": indented(r)}, map[string][]byte{objectsKey: objects}); err != nil {
+	name := nameOf(r.Addon)
+	want := newConfigMap(s.location.Namespace, name, map[string]string{"format": r.format(), "addon": indented(r)}, map[string][]byte{objectsKey: objects})
+	if err := s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), want, w); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -65,13 +83,13 @@ func (s *Store) Save(ctx context.Context, r *Record) error {
 
 // SaveCluster writes the CNI and the sets' settings.
 func (s *Store) SaveCluster(ctx context.Context, cluster Cluster) error {
-	return s.write(ctx, prefix, map[string]string{"cluster": indented(cluster)}, nil)
+	return s.write(ctx, prefix, map[string]string{"cluster": indented(cluster)})
 }
 
 // SaveEnvironments writes the cluster's environments.
 func (s *Store) SaveEnvironments(ctx context.Context, environments Environments) error {
 	// Earlier releases take any other ConfigMap for an addon's record, and pass over one that names no addon.
-	return s.write(ctx, environmentsName, map[string]string{"environments": indented(environments), "addon": "{}"}, nil)
+	return s.write(ctx, environmentsName, map[string]string{"environments": indented(environments), "addon": "{}"})
 }
 
 // Retire ends an addon. Its record goes, unless it still lists something.
@@ -96,14 +114,18 @@ func (s *Store) forget(ctx context.Context, addon string) error {
 	return nil
 }
 
-func (s *Store) write(ctx context.Context, name string, data map[string]string, binary map[string][]byte) error {
-	data["format"] = cmp.Or(data["format"], format)
-	return s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), newConfigMap(s.location.Namespace, name, data, binary))
+func (s *Store) write(ctx context.Context, name string, data map[string]string) error {
+	data["format"] = format
+	return s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), newConfigMap(s.location.Namespace, name, data, nil), kube.Write{})
 }
 
-func (s *Store) apply(ctx context.Context, ref kube.Ref, want *unstructured.Unstructured) error {
+func (s *Store) apply(ctx context.Context, ref kube.Ref, want *unstructured.Unstructured, w kube.Write) error {
+	w.Answer = kube.Metadata
 	return s.change(ctx, ref, func(seen *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return s.client.ApplyOver(ctx, ref, want, seen, kube.Write{Answer: kube.Metadata})
+		stored, err := s.client.ApplyOver(ctx, ref, want, seen, w)
+		// A second attempt may be over another run's record.
+		w.Unguarded = false
+		return stored, err
 	})
 }
 

@@ -86,6 +86,8 @@ type Write struct {
 	DryRun bool
 	// Answer says how much of the stored object to return.
 	Answer Detail
+	// Unguarded sends the write without asking the guard. Only a precondition can make that safe.
+	Unguarded bool
 }
 
 type request struct {
@@ -93,6 +95,7 @@ type request struct {
 	ref               Ref
 	query             url.Values
 	answer            Detail
+	unguarded         bool
 	// body is encoded only once the request has a worker, since thousands may wait for one.
 	body any
 }
@@ -127,7 +130,7 @@ func (c *Client) do(ctx context.Context, r request) (*unstructured.Unstructured,
 			}
 			req.SetHeader("Content-Type", r.contentType).Body(data)
 		}
-		if r.verb != "GET" {
+		if r.verb != "GET" && !r.unguarded {
 			if err := c.MayWrite(ctx); err != nil {
 				return err
 			}
@@ -218,7 +221,7 @@ func (c *Client) write(ctx context.Context, verb, contentType string, ref Ref, b
 	if w.DryRun {
 		query.Set("dryRun", metav1.DryRunAll)
 	}
-	return c.do(ctx, request{verb: verb, contentType: contentType, ref: ref, query: query, body: body, answer: w.Answer})
+	return c.do(ctx, request{verb: verb, contentType: contentType, ref: ref, query: query, body: body, answer: w.Answer, unguarded: w.Unguarded})
 }
 
 // Apply is a forced server-side apply: callers have settled whose object it is.
