@@ -69,9 +69,7 @@ func (s *Store) save(ctx context.Context, r *Record, w kube.Write) error {
 	if err != nil {
 		return err
 	}
-	name := nameOf(r.Addon)
-	want := newConfigMap(s.location.Namespace, name, map[string]string{"format": r.format(), "addon": indented(r)}, map[string][]byte{objectsKey: objects})
-	if err := s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), want, w); err != nil {
+	if err := s.write(ctx, nameOf(r.Addon), map[string]string{"format": r.format(), "addon": indented(r)}, map[string][]byte{objectsKey: objects}, w); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -83,13 +81,13 @@ func (s *Store) save(ctx context.Context, r *Record, w kube.Write) error {
 
 // SaveCluster writes the CNI and the sets' settings.
 func (s *Store) SaveCluster(ctx context.Context, cluster Cluster) error {
-	return s.write(ctx, prefix, map[string]string{"cluster": indented(cluster)})
+	return s.write(ctx, prefix, map[string]string{"cluster": indented(cluster)}, nil, kube.Write{})
 }
 
 // SaveEnvironments writes the cluster's environments.
 func (s *Store) SaveEnvironments(ctx context.Context, environments Environments) error {
 	// Earlier releases take any other ConfigMap for an addon's record, and pass over one that names no addon.
-	return s.write(ctx, environmentsName, map[string]string{"environments": indented(environments), "addon": "{}"})
+	return s.write(ctx, environmentsName, map[string]string{"environments": indented(environments), "addon": "{}"}, nil, kube.Write{})
 }
 
 // Retire ends an addon. Its record goes, unless it still lists something.
@@ -114,9 +112,9 @@ func (s *Store) forget(ctx context.Context, addon string) error {
 	return nil
 }
 
-func (s *Store) write(ctx context.Context, name string, data map[string]string) error {
-	data["format"] = format
-	return s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), newConfigMap(s.location.Namespace, name, data, nil), kube.Write{})
+func (s *Store) write(ctx context.Context, name string, data map[string]string, binary map[string][]byte, w kube.Write) error {
+	data["format"] = cmp.Or(data["format"], format)
+	return s.apply(ctx, kube.ConfigMaps.Ref(s.location.Namespace, name), newConfigMap(s.location.Namespace, name, data, binary), w)
 }
 
 func (s *Store) apply(ctx context.Context, ref kube.Ref, want *unstructured.Unstructured, w kube.Write) error {
